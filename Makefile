@@ -6,6 +6,7 @@ BIN := .venv/bin
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("attr_eval needs Python 3.15, and this is %d.%d: run make install PYTHON=python3.15" % sys.version_info[:2])'
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -e '.[dev]'
 	touch $@

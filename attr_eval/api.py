@@ -6,10 +6,12 @@ import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+
+lazy import pandas
 
 from attr_eval.anonymity import without_folders
-from attr_eval.embeddings.workplace import Workplace
+from attr_eval.embeddings.pool import DevicePool
 from attr_eval.errors import AttrEvalError, NotMeasurable, OptionError, unknown
 from attr_eval.measuring.harness import Harness
 from attr_eval.measuring.material import Material
@@ -25,11 +27,7 @@ from attr_eval.stimuli.design import ATTRIBUTES
 from attr_eval.stimuli.labels import clean_column
 from attr_eval.verdicts.judge import Judge
 
-if TYPE_CHECKING:
-    import pandas
-
 PathLike = str | os.PathLike[str]
-Choice = TypeVar("Choice", str, int)
 
 
 def evaluate(
@@ -49,7 +47,7 @@ def evaluate(
     accelerator: str = "auto",
     precision: str = "fp32",
     progress: bool = True,
-) -> "pandas.DataFrame":
+) -> pandas.DataFrame:
     """Measure one model, and return the rows of results.csv.
 
     `encoder` is a built-in model's name, a "KIND:WHERE" text, or an object with `encode_images`
@@ -57,7 +55,6 @@ def evaluate(
     named), `modes`, `protocols`, `seeds` and `images` select cases. The rest are as under pytest.
     Raises an AttrEvalError on bad input, and if no case gives a valid number.
     """
-    import pandas
 
     tested = [clean_column(each) for each in _as_list(attributes)]
     options = Options(
@@ -103,15 +100,15 @@ def harness_of(
     keep_graphs: bool = True,
 ) -> Iterator[Harness]:
     with tempfile.TemporaryDirectory(prefix="attr_eval-") as scratch:
-        workplace = Workplace(
+        pool = DevicePool(
             scratch=Path(scratch),
             accelerator=options.accelerator,
             scheduler=options.scheduler,
             keep_graphs=keep_graphs,
             progress=progress,
         )
-        harness = Harness(options, specs, material, workplace)
-        workplace.check()
+        harness = Harness(options, specs, material, pool)
+        pool.check()
         yield harness
 
 
@@ -152,12 +149,14 @@ def _spec_of(encoder: object, name: str, weights: str) -> ModelSpec:
     return spec_of_object(encoder, name or "model")
 
 
-def _as_list(given: Choice | Sequence[Choice]) -> list[Choice]:
+def _as_list[Choice: (str, int)](given: Choice | Sequence[Choice]) -> list[Choice]:
     parts: Any = [part for part in given.split(",") if part] if isinstance(given, str) else given
     return list(parts) if isinstance(parts, Iterable) else [parts]
 
 
-def _among(what: str, given: Choice | Sequence[Choice], known: Collection[Choice]) -> list[Choice]:
+def _among[Choice: (str, int)](
+    what: str, given: Choice | Sequence[Choice], known: Collection[Choice]
+) -> list[Choice]:
     for choice in _as_list(given):
         if choice not in known:
             raise OptionError(unknown(what, str(choice), map(str, known)))

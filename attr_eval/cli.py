@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from attr_eval import __version__
 from attr_eval.errors import AttrEvalError
-from attr_eval.options import BaselineOptions, Kind, Options, flags
+from attr_eval.options import BaselineOptions, Options, flags
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -107,7 +107,7 @@ def _add_out(parser: argparse.ArgumentParser, required: bool) -> None:
 
 def _add_options(
     parser: argparse.ArgumentParser,
-    options: type[Kind],
+    options: type[Options | BaselineOptions],
     only: set[str] | None = None,
 ) -> None:
     for flag in flags(options):

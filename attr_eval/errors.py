@@ -3,11 +3,11 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
-MOST_PROBLEMS_SHOWN = 20
+MAX_PROBLEMS_SHOWN = 20
 
 
 class AttrEvalError(Exception):
-    """A problem that the user can mend, shown without a traceback."""
+    """A problem that the user can fix, shown without a traceback."""
 
 
 class OptionError(AttrEvalError):
@@ -48,9 +48,9 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 def listed(problems: Sequence[str]) -> str:
     """Indent one problem to a line, and count those past the first few."""
-    lines = [f"  {problem}" for problem in problems[:MOST_PROBLEMS_SHOWN]]
-    if len(problems) > MOST_PROBLEMS_SHOWN:
-        lines.append(f"  and {len(problems) - MOST_PROBLEMS_SHOWN:,} more")
+    lines = [f"  {problem}" for problem in problems[:MAX_PROBLEMS_SHOWN]]
+    if len(problems) > MAX_PROBLEMS_SHOWN:
+        lines.append(f"  and {len(problems) - MAX_PROBLEMS_SHOWN:,} more")
     return "\n".join(lines)
 
 

@@ -1,7 +1,7 @@
 """The options of a run, described once for pytest, the command line and `evaluate`."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 DEFAULT_PROMPT = "{value} {class}"
 
@@ -65,10 +65,7 @@ class Flag:
     arguments: dict[str, Any]
 
 
-Kind = TypeVar("Kind", Options, BaselineOptions, RunOptions)
-
-
-def flags(options: type[Kind]) -> list[Flag]:
+def flags(options: type[Options | BaselineOptions]) -> list[Flag]:
     described = []
     for each in fields(options):
         arguments = {"default": None, "help": each.metadata["help"]}
@@ -82,7 +79,9 @@ def flags(options: type[Kind]) -> list[Flag]:
     return described
 
 
-def options_from(arguments: object, options: type[Kind]) -> Kind:
+def options_from[Kind: (Options, BaselineOptions, RunOptions)](
+    arguments: object, options: type[Kind]
+) -> Kind:
     """Fill in those that `arguments` has a value for."""
     given = {flag.field: getattr(arguments, flag.field, None) for flag in flags(options)}
     values: dict[str, Any] = {

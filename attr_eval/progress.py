@@ -1,10 +1,9 @@
 """How slow work says where it stands."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
-if TYPE_CHECKING:
-    from tqdm import tqdm
+lazy from tqdm import tqdm
 
 Progress = Callable[[str, int, int], None]
 """Called with a label, the count done, and the total."""
@@ -35,8 +34,7 @@ class Bars:
         while self._bars:
             self._bars.popitem()[1].close()
 
-    def _open(self, label: str, done: int, total: int) -> "tqdm[Any]":
-        from tqdm import tqdm
+    def _open(self, label: str, done: int, total: int) -> tqdm[Any]:
 
         watched = self._stream.isatty()
         self._stream.write("\n")

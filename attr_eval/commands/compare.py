@@ -8,6 +8,7 @@ from attr_eval.report.comparison import comparison_markdown, comparison_text
 from attr_eval.results.files import read_run
 from attr_eval.verdicts.comparison import compare_runs
 from attr_eval.verdicts.regression import Baseline
+lazy from attr_eval.commands.report import rewrite
 
 
 def main(arguments: Namespace) -> int:
@@ -17,7 +18,5 @@ def main(arguments: Namespace) -> int:
     custom = {name for name, model in run.models.items() if model.custom_weights}
     print((comparison_markdown if arguments.markdown else comparison_text)(comparison, custom))
     if arguments.out:
-        from attr_eval.commands.report import rewrite
-
         rewrite(run.model_copy(update={"comparison": comparison}), [arguments.new], arguments.out)
     return int(comparison.fails)

@@ -28,7 +28,7 @@ from attr_eval.storage.files import require_unused, write_atomically
 from attr_eval.storage.spreadsheet import Cell, to_csv
 
 MODEL = "checkpoint"  # One name for all, so that `attr-eval compare` takes any two.
-MOST_CHECKPOINTS = 10_000
+MAX_CHECKPOINTS = 10_000
 
 
 def main(arguments: Namespace) -> int:
@@ -95,9 +95,9 @@ def _find(text: str) -> tuple[str, Path, dict[str, str]]:
         )
     pattern = os.path.expanduser(parts[2])  # noqa: PTH111 (a pattern is not a path)
     paths = glob.glob(pattern, recursive=True)  # noqa: PTH207
-    if not 0 < len(paths) <= MOST_CHECKPOINTS:
+    if not 0 < len(paths) <= MAX_CHECKPOINTS:
         raise OptionError(
-            f"{len(paths):,} files match {pattern}. Give a pattern for 1 to {MOST_CHECKPOINTS:,}."
+            f"{len(paths):,} files match {pattern}. Give a pattern for 1 to {MAX_CHECKPOINTS:,}."
         )
     root = Path(re.split(r"[*?\[]", pattern)[0] + "_").parent
     names = {"/".join(Path(path).parts[len(root.parts) :]): path for path in paths}

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from PIL.Image import Image
+lazy from distributed import KilledWorker
 
 from attr_eval.embeddings.files import LazyImages
 from attr_eval.errors import ModelError, OptionError
@@ -58,8 +59,6 @@ class ClusterEncoder:
     ) -> Iterator[Any]:
         """Results in order. The scheduler gives a lost worker's tasks to another."""
         with connect(self._address) as client:
-            from distributed import KilledWorker
-
             client.wait_for_workers(1, timeout=WAIT_FOR_A_WORKER_SECONDS)
             pending: deque[Any] = deque()
             try:

@@ -11,8 +11,8 @@ import numpy as np
 
 from attr_eval.embeddings.cluster import ClusterEncoder, Job
 from attr_eval.embeddings.files import LazyImages, read_unchanged
+from attr_eval.embeddings.pool import DevicePool, DeviceShare
 from attr_eval.embeddings.store import Store
-from attr_eval.embeddings.workplace import Seat, Workplace
 from attr_eval.errors import AttrEvalError, InvalidMeasurement, ModelError, StorageError
 from attr_eval.models.encoder import Encoder, Floats, TextAbility
 from attr_eval.models.model import Model
@@ -27,22 +27,22 @@ Wants = tuple[Sequence[LabelledImage], Sequence[str]]
 
 
 class Embedder:
-    """`later` gives what the run's other cases will want, so that the model is loaded only once."""
-
-    def __init__(self, model: Model, workplace: Workplace, later: Callable[[], Wants]) -> None:
+    def __init__(self, model: Model, pool: DevicePool) -> None:
         self.model = model
-        self._workplace = workplace
-        self._later = later
+        self._pool = pool
+        self._expected: Wants = ((), ())
         # Nothing says when a model without a key changes, so its vectors last for one run.
-        self._name = model.key or digest_of([str(workplace.scratch), model.spec.name])
-        folder = (
-            cache_path("embeddings", self._name) if model.key else workplace.scratch / self._name
-        )
+        self._name = model.key or digest_of([str(pool.scratch), model.spec.name])
+        folder = cache_path("embeddings", self._name) if model.key else pool.scratch / self._name
         self._images, self._prompts = Store(folder / "images"), Store(folder / "prompts")
         self._ability_file = folder / "text.json"
         self._ability: TextAbility | None = None
         self._unusable: set[str] = set()
         self._failure: AttrEvalError | None = None
+
+    def expect(self, images: Sequence[LabelledImage], prompts: Sequence[str]) -> None:
+        """Announce all that the run will ask for, so that the model is loaded only once."""
+        self._expected = images, prompts
 
     def images(self, images: Sequence[LabelledImage]) -> Floats:
         keys, names = [image.digest for image in images], (image.name for image in images)
@@ -83,13 +83,13 @@ class Embedder:
         """A failure on what only later cases want is theirs to report."""
         if self._failure:
             raise copy(self._failure)
-        later_images, later_prompts = self._later()
+        later_images, later_prompts = self._expected
         images = {image.digest: image for image in (*wants[0], *later_images)}
         prompts = {_prompt_key(prompt): prompt for prompt in (*wants[1], *later_prompts)}
         try:
-            with self._workplace.seat(self.model) as seat:
+            with self._pool.acquire(self.model) as device:
                 try:
-                    self._work(seat, images, prompts)
+                    self._work(device, images, prompts)
                 finally:
                     gc.collect()  # Free the model before the next one is let onto the device.
         except AttrEvalError as error:
@@ -98,23 +98,25 @@ class Embedder:
             if not enough():
                 raise
 
-    def _work(self, seat: Seat, images: dict[str, LabelledImage], prompts: dict[str, str]) -> None:
-        encoder = cache(lambda: self._load(seat))
+    def _work(
+        self, device: DeviceShare, images: dict[str, LabelledImage], prompts: dict[str, str]
+    ) -> None:
+        encoder = cache(lambda: self._load(device))
         if self._stored_ability() is None:
             label = f"{self.model.spec.source} ({self.model.precision})"
             write_checked(self._ability_file.with_name(LABEL_FILE), label)
             write_checked(self._ability_file, asdict(encoder().text_ability))
         if self.text_ability().refusal:
             prompts = {}
-        for turn in range(seat.shares):  # With several GPUs, each starts on a share of its own.
-            share = (seat.share + turn) % seat.shares
-            label = self.model.spec.name + (f" {share + 1}/{seat.shares}" * (seat.shares > 1))
-            folder = None if self.model.key else self._workplace.scratch
+        for turn in range(device.shares):  # With several GPUs, each starts on a share of its own.
+            share = (device.share + turn) % device.shares
+            label = self.model.spec.name + (f" {share + 1}/{device.shares}" * (device.shares > 1))
+            folder = None if self.model.key else self._pool.scratch
             with locked(f"{self._name}-{share}", folder):
-                if keys := self._to_do(self._images, images, share, seat.shares):
+                if keys := self._to_do(self._images, images, share, device.shares):
                     files = LazyImages([images[key] for key in keys], read_unchanged)
                     self._keep(self._images, keys, encoder().embed_images(files), f"{label} images")
-                if keys := self._to_do(self._prompts, prompts, share, seat.shares):
+                if keys := self._to_do(self._prompts, prompts, share, device.shares):
                     blocks = encoder().embed_texts([prompts[key] for key in keys])
                     self._keep(self._prompts, keys, blocks, f"{label} prompts")
 
@@ -122,10 +124,10 @@ class Embedder:
         missing = store.missing([key for key in keys if int(key[:8], 16) % shares == share])
         return [key for key in missing if key not in self._unusable]
 
-    def _load(self, seat: Seat) -> Encoder:
-        model, place = self.model, self._workplace
+    def _load(self, device: DeviceShare) -> Encoder:
+        model, place = self.model, self._pool
         if not place.scheduler:
-            return model.load(seat.device, keep_graph=place.keep_graphs)
+            return model.load(device.device, keep_graph=place.keep_graphs)
         job = Job(model.spec, model.precision, self._name, place.accelerator, place.keep_graphs)
         return ClusterEncoder(place.scheduler, job)
 
@@ -133,7 +135,7 @@ class Embedder:
         """Store the blocks as they come. What is finished is kept also after an interrupt."""
         pending: list[tuple[str, Floats]] = []
         done, saved_at = 0, time.monotonic()
-        self._workplace.progress(label, done, len(keys))
+        self._pool.progress(label, done, len(keys))
         try:
             for block in blocks:
                 lengths = np.linalg.norm(block.astype(np.float64), axis=1)
@@ -148,7 +150,7 @@ class Embedder:
                 if len(pending) >= SHARD_ROWS or time.monotonic() - saved_at > SHARD_SECONDS:
                     _flush(store, pending)
                     saved_at = time.monotonic()
-                self._workplace.progress(label, done, len(keys))
+                self._pool.progress(label, done, len(keys))
         finally:
             _flush(store, pending)
         if done != len(keys):

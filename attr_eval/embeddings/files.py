@@ -1,7 +1,7 @@
 """Images that are decoded only when a model asks for them."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar, overload
+from typing import overload
 
 from PIL.Image import Image
 
@@ -10,10 +10,8 @@ from attr_eval.stimuli.pixels import decode_image, read_bytes
 from attr_eval.stimuli.table import LabelledImage
 from attr_eval.storage.digests import digest_of_bytes
 
-File = TypeVar("File")
 
-
-class LazyImages(Sequence[Image], Generic[File]):
+class LazyImages[File](Sequence[Image]):
     def __init__(self, files: Sequence[File], read: Callable[[File], bytes]) -> None:
         self.files = files
         self.read = read
@@ -24,8 +22,8 @@ class LazyImages(Sequence[Image], Generic[File]):
     @overload
     def __getitem__(self, index: int) -> Image: ...
     @overload
-    def __getitem__(self, index: slice) -> "LazyImages[File]": ...
-    def __getitem__(self, index: int | slice) -> "Image | LazyImages[File]":
+    def __getitem__(self, index: slice) -> LazyImages[File]: ...
+    def __getitem__(self, index: int | slice) -> Image | LazyImages[File]:
         if isinstance(index, slice):
             return LazyImages(self.files[index], self.read)
         return decode_image(self.read(self.files[index]), "An image")

@@ -2,6 +2,8 @@
 
 import re
 
+lazy import torch
+
 from attr_eval.errors import OptionError
 
 
@@ -15,7 +17,6 @@ def usable_devices(accelerator: str) -> list[str]:
     check_accelerator(accelerator)
     if accelerator == "cpu":
         return ["cpu"]
-    import torch
 
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     gpus = [f"cuda:{index}" for index in range(count)]

@@ -8,12 +8,12 @@ from attr_eval.errors import AttrEvalError, ModelError
 
 WRAP_IT = "Wrap it as a python: model, as examples/color_histogram.py does."
 FETCH_AGAIN = "Copy or download it again."
-MOST_LETTERS = 300
+MAX_LETTERS = 300
 
 
 def summary(error: BaseException) -> str:
     first_line = next(iter(str(error).strip().splitlines()), "")
-    text = without_folders(first_line)[:MOST_LETTERS].rstrip(". ")
+    text = without_folders(first_line)[:MAX_LETTERS].rstrip(". ")
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 

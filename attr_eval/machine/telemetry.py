@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+lazy from huggingface_hub import constants
+
 # Older releases of openvino-telemetry know only the second.
 OPENVINO_OPT_OUT = {"OPENVINO_TELEMETRY_OPTOUT": "1", "CI": "true"}
 
@@ -27,7 +29,6 @@ def import_openvino() -> Any:
 @contextmanager
 def without_hub_telemetry() -> Iterator[None]:
     """The client read its variable when it was imported, which may have been before us."""
-    from huggingface_hub import constants
 
     before = constants.HF_HUB_DISABLE_TELEMETRY
     constants.HF_HUB_DISABLE_TELEMETRY = True

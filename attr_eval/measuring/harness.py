@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import partial
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
 from attr_eval.embeddings.embedder import Embedder, Wants
-from attr_eval.embeddings.workplace import Workplace
+from attr_eval.embeddings.pool import DevicePool
 from attr_eval.errors import AttrEvalError, InvalidMeasurement, NotMeasurable
 from attr_eval.machine.devices import check_accelerator
 from attr_eval.measuring.losses import lost_trials
@@ -23,10 +23,10 @@ from attr_eval.results.case import SEEDS, Case, Task
 from attr_eval.results.measurement import Measurement
 from attr_eval.scoring.trials import Floats, Trials, credit, similarities
 from attr_eval.storage.downloads import offline
+lazy from attr_eval.measuring.tally import tally
 
-FEWEST_TRIALS = 10
-LEAST_VARIANCE = 1e-7  # Under this, unit vectors differ by little more than rounding.
-Value = TypeVar("Value")
+MIN_TRIALS = 10
+MIN_VARIANCE = 1e-7  # Under this, unit vectors differ by little more than rounding.
 
 
 class Harness:
@@ -35,7 +35,7 @@ class Harness:
         options: Options,
         specs: Mapping[str, ModelSpec],
         material: Material,
-        workplace: Workplace,
+        pool: DevicePool,
     ) -> None:
         check_prompt(options.prompt)
         check_accelerator(options.accelerator)
@@ -44,7 +44,7 @@ class Harness:
         self.specs = specs
         self.material = material
         self.located: dict[str, Model] = {}
-        self.workplace = workplace
+        self.pool = pool
         self._expected: set[Task] = set()
         self._memory: dict[object, object] = {}
 
@@ -69,7 +69,7 @@ class Harness:
     def embedder(self, name: str) -> Embedder:
         return self._once(("embedder", name), partial(self._find_model, name))
 
-    def _once(self, key: object, compute: Callable[[], Value]) -> Value:
+    def _once[Value](self, key: object, compute: Callable[[], Value]) -> Value:
         """Remember errors too, so that a failed download is not tried again for every case."""
         if key not in self._memory:
             try:
@@ -87,12 +87,14 @@ class Harness:
         # pytest hides the hub's own bars, and a silent download would look like a hang.
         label = f"Asking for the weights of {name}"
         count = int(not offline() and not is_present(self.specs[name]))
-        self.workplace.progress(label, 0, count)
+        self.pool.progress(label, 0, count)
         try:
             model = self.located[name] = locate(self.specs[name], self.options.precision)
         finally:
-            self.workplace.progress(label, count, count)
-        return Embedder(model, self.workplace, partial(self._wants, name))
+            self.pool.progress(label, count, count)
+        embedder = Embedder(model, self.pool)
+        embedder.expect(*self._wants(name))
+        return embedder
 
     def _wants(self, model: str) -> Wants:
         lineups: dict[Lineup, None] = {}
@@ -105,17 +107,16 @@ class Harness:
         return [image for lineup in lineups for image in lineup.images], prompts
 
     def _measure(self, case: Case, material: Material) -> Measurement:
-        from attr_eval.measuring.tally import tally  # SciPy would slow down collection.
 
         embedder = self.embedder(case.model)  # First: with no model, nothing need be rendered.
         lineup = self._once(
             (case.images, case.attribute == "class", material), partial(material.lineup, case)
         )
         trials = _trials(case, lineup)
-        if len(trials) < FEWEST_TRIALS:
+        if len(trials) < MIN_TRIALS:
             raise InvalidMeasurement(
                 f"The images allow only {len(trials)} trials of {case.attribute}, and "
-                f"{FEWEST_TRIALS} are the least that mean anything. Add images."
+                f"{MIN_TRIALS} are the least that mean anything. Add images."
             )
         prompts = prompts_of(trials, self.options.prompt)
         prompt_vectors, unknown_words = _prompt_vectors(embedder, prompts)
@@ -178,7 +179,7 @@ def _prompt_vectors(embedder: Embedder, prompts: list[str]) -> tuple[Floats, lis
 def _require_variety(vectors: Floats, embedder: Embedder, what: str) -> None:
     blocks = np.array_split(vectors, 1 + len(vectors) // 1024)
     variance = sum(float(np.square(block - vectors[0]).sum()) for block in blocks) / len(vectors)
-    if variance < LEAST_VARIANCE:
+    if variance < MIN_VARIANCE:
         raise InvalidMeasurement(
             f"{embedder.model.spec.name} gives every {what} the same embedding, so any score "
             "would be chance. Check that its weights are trained ones."

@@ -8,7 +8,7 @@ from attr_eval.options import Options
 from attr_eval.progress import Progress, silent
 from attr_eval.results.case import Images, Task
 from attr_eval.scoring.labels import Labels
-from attr_eval.stimuli.design import ATTRIBUTES, CLASS_TEST_CLASSES, FEWEST_CLASSES, TEXTURES
+from attr_eval.stimuli.design import ATTRIBUTES, CLASS_TEST_CLASSES, MIN_CLASSES, TEXTURES
 from attr_eval.stimuli.labels import clean_column
 from attr_eval.stimuli.sources import (
     Source,
@@ -39,7 +39,7 @@ class Material:
         self._lineups: dict[tuple[Images, bool], Lineup] = {}
 
     @classmethod
-    def open(cls, options: Options, progress: Progress = silent) -> "Material":
+    def open(cls, options: Options, progress: Progress = silent) -> Material:
         """Check the sources and the classes. Nothing is rendered yet."""
         further = [clean_column(column) for column in options.attributes]
         sources: dict[Images, Source] = {"synthetic": open_stimuli(options.stimuli, further)}
@@ -48,7 +48,7 @@ class Material:
         known = sorted({name for source in sources.values() for name in source.classes})
         return cls(sources, choose_classes(options.classes, known), progress)
 
-    def with_classes(self, classes: Sequence[str]) -> "Material":
+    def with_classes(self, classes: Sequence[str]) -> Material:
         return Material(self.sources, classes, self._progress)
 
     def images(self, kind: Images) -> ImageSet:
@@ -75,10 +75,10 @@ def _for_class_tests(images: ImageSet, kind: Images) -> ImageSet:
         smooth = images.where(lambda image: image.label("texture") == "smooth")
         if images.origin != "own" or smooth.classes == images.classes:
             images = smooth
-    if len(images.classes) < FEWEST_CLASSES:
+    if len(images.classes) < MIN_CLASSES:
         among = "" if images.origin == "own" else " of the paper's 23"
         raise NotMeasurable(
-            f"A class test needs {FEWEST_CLASSES} classes{among}, and there are "
+            f"A class test needs {MIN_CLASSES} classes{among}, and there are "
             f"{len(images.classes)} in the {kind} set. Select more with --classes."
         )
     return images

@@ -26,7 +26,7 @@ LIBRARIES = (
     "numba", "numpy", "open_clip_torch", "openvino", "pillow", "timm", "torch", "torchvision",
     "transformers",
 )  # fmt: skip
-MOST_SAMPLES = 72
+MAX_SAMPLES = 72
 # Where a run was written and which machine helped are not part of what it measured.
 NOT_REPEATED = {"out", "scheduler"}
 
@@ -88,7 +88,7 @@ def describe_images(images: ImageSet) -> ImagesRecord:
             content=digest_of([image.digest for image in members]),
             shape=images.shapes.get(name, ""),
         )
-        each = min(MOST_SAMPLES // len(images.classes), len(members), 6) or 1
+        each = min(MAX_SAMPLES // len(images.classes), len(members), 6) or 1
         # A stride that shares no factor with the design's, so that samples differ in every label.
         picks = {(number * each + turn) * 43 % len(members) for turn in range(each)}
         samples += [members[at] for at in sorted(picks)]
@@ -102,6 +102,6 @@ def describe_images(images: ImageSet) -> ImagesRecord:
             Sample(
                 image=image.digest, labels={c: image.label(c) for c in columns if image.label(c)}
             )
-            for image in samples[:MOST_SAMPLES]
+            for image in samples[:MAX_SAMPLES]
         ],
     )

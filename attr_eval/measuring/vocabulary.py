@@ -11,7 +11,7 @@ from attr_eval.results.run import VocabularyRecord, Word
 from attr_eval.stimuli.design import CLASSES, COLORS, SIZE_SYNONYMS, SIZES, TEXTURES
 from attr_eval.storage.settings import problems
 
-MOST_BYTES = 64 * 2**20
+MAX_BYTES = 64 * 2**20
 WORDS = {
     "color": COLORS,
     "size": (*SIZES, *SIZE_SYNONYMS),
@@ -23,8 +23,8 @@ WORDS = {
 def read_vocabulary(path: Path) -> VocabularyRecord:
     expected = 'Give a JSON object from word to frequency rank, such as {"ball": 71}.'
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise OptionError(f"{path} is over {MOST_BYTES >> 20} MiB. {expected}")
+        if path.stat().st_size > MAX_BYTES:
+            raise OptionError(f"{path} is over {MAX_BYTES >> 20} MiB. {expected}")
         ranks = TypeAdapter(dict[str, int]).validate_json(path.read_text("utf-8-sig"))
     except OSError as error:
         raise OptionError(f"Cannot read {path}: {error.strerror}. Check the path.") from error

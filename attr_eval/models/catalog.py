@@ -185,7 +185,7 @@ def _from_library(spec: ModelSpec, where: str) -> ModelSpec:
 def _exists(where: str) -> bool:
     try:
         return bool(where) and Path(where).expanduser().exists()
-    except (OSError, RuntimeError, ValueError):  # Too long, closed to us, or ~ of nobody.
+    except OSError, RuntimeError, ValueError:  # Too long, closed to us, or ~ of nobody.
         return False
 
 

@@ -23,13 +23,13 @@ WRAPPER_KEYS = ("state_dict", "model_state_dict", "model")
 # Added by DistributedDataParallel in front, and by torch.compile at any depth.
 TRAINING_PREFIXES = re.compile(r"^(?:module\.|_orig_mod\.)+|(?<=\.)_orig_mod\.")
 DICT_CLASSES = {"defaultdict", "AttributeDict", "EasyDict"}
-MOST_NAMES_SHOWN = 5
+MAX_NAMES_SHOWN = 5
 
 
 class Inert:
     """Stands in for any class or function that a pickle names. It keeps attributes, and no more."""
 
-    def __new__(cls, *args: object) -> "Inert":
+    def __new__(cls, *args: object) -> Inert:
         return super().__new__(cls)
 
     def __setstate__(self, state: object) -> None:
@@ -47,8 +47,8 @@ class _InertDict:
 def read_checkpoint(path: Path) -> Any:
     """The file's content. Its format is told by its first bytes, never by its name."""
     is_from_hub = path.is_relative_to(hub_cache())
-    mend = "Remove it with `hf cache rm`, and run again." if is_from_hub else FETCH_AGAIN
-    with explained(f"{path.name} is cut short or damaged", mend):
+    advice = "Remove it with `hf cache rm`, and run again." if is_from_hub else FETCH_AGAIN
+    with explained(f"{path.name} is cut short or damaged", advice):
         with path.open("rb") as file:
             start = file.read(64)
         if start.startswith(b"version https://git-lfs"):
@@ -63,7 +63,7 @@ def read_checkpoint(path: Path) -> Any:
             return {name: tensor.clone() for name, tensor in tensors.items()}
         if start.startswith((b"PK", b"\x80")):
             return _unpickle(path, is_zip=start.startswith(b"PK"))
-    raise ModelError(f"{path.name} is neither a PyTorch nor a safetensors file. {mend}")
+    raise ModelError(f"{path.name} is neither a PyTorch nor a safetensors file. {advice}")
 
 
 def _unpickle(path: Path, *, is_zip: bool) -> Any:
@@ -159,8 +159,8 @@ def require_fit(
     shapes = [f"{name} is {list(found)}, not {list(wanted)}" for name, found, wanted in misshapen]
     groups = {"missing": sorted(missing), "extra": sorted(extra), "misshapen": sorted(shapes)}
     problems = [
-        f"{len(names)} {problem}: {'; '.join(names[:MOST_NAMES_SHOWN])}"
-        + ("; ..." if len(names) > MOST_NAMES_SHOWN else "")
+        f"{len(names)} {problem}: {'; '.join(names[:MAX_NAMES_SHOWN])}"
+        + ("; ..." if len(names) > MAX_NAMES_SHOWN else "")
         for problem, names in groups.items()
         if names
     ]

@@ -4,6 +4,7 @@ import importlib
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import batched
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,12 @@ from PIL.Image import Image
 
 from attr_eval.errors import ModelError
 from attr_eval.machine.failures import explained
-from attr_eval.machine.threads import batched
 from attr_eval.models.encoder import Floats, TextAbility
 from attr_eval.models.spec import ModelSpec
 
 BATCH_SIZE = 32
 BATCH_PIXELS = 48_000_000  # Four 12-megapixel photos.
-MEND_IT = "Mend the encoder; docs/models.md says what it must do."
+FIX_IT = "Fix the encoder; docs/models.md says what it must do."
 
 
 def encoder_of(spec: ModelSpec) -> object:
@@ -27,7 +27,7 @@ def encoder_of(spec: ModelSpec) -> object:
     if not callable(getattr(encoder, "encode_images", None)):
         raise ModelError(
             f"{spec.name}: an object of type {type(encoder).__name__} has no method "
-            f"encode_images. {MEND_IT}"
+            f"encode_images. {FIX_IT}"
         )
     return encoder
 
@@ -37,10 +37,10 @@ def has_text_encoder(spec: ModelSpec) -> bool:
 
 
 def stated_fingerprint(spec: ModelSpec) -> str | None:
-    with explained(f"{spec.name}: its fingerprint cannot be read", MEND_IT):
+    with explained(f"{spec.name}: its fingerprint cannot be read", FIX_IT):
         fingerprint = getattr(encoder_of(spec), "fingerprint", None)
     if fingerprint is not None and not isinstance(fingerprint, str):
-        raise ModelError(f"{spec.name}: its fingerprint must be a string. {MEND_IT}")
+        raise ModelError(f"{spec.name}: its fingerprint must be a string. {FIX_IT}")
     return fingerprint or None
 
 
@@ -53,7 +53,7 @@ def _made_by(factory: str, folder: Path | None) -> object:
     importlib.invalidate_caches()
     with explained(f"python:{factory} cannot be found", "Check the name and the current folder."):
         make = attrgetter(function)(importlib.import_module(module))
-    with explained(f"python:{factory} failed", MEND_IT):
+    with explained(f"python:{factory} failed", FIX_IT):
         return make()
 
 
@@ -74,14 +74,14 @@ class CustomEncoder:
         return self._embed("encode_images", _image_batches(images))
 
     def embed_texts(self, prompts: Sequence[str]) -> Iterator[Floats]:
-        return self._embed("encode_texts", batched(prompts, BATCH_SIZE))
+        return self._embed("encode_texts", batched(prompts, BATCH_SIZE, strict=False))
 
-    def _embed(self, method: str, batches: Iterable[list[Any]]) -> Iterator[Floats]:
+    def _embed(self, method: str, batches: Iterable[Sequence[Any]]) -> Iterator[Floats]:
         who = f"{self._spec.name}: {method}"
         for batch in batches:
             count = len(batch)
-            with explained(f"{who} failed", MEND_IT):
-                answer = getattr(encoder_of(self._spec), method)(batch)
+            with explained(f"{who} failed", FIX_IT):
+                answer = getattr(encoder_of(self._spec), method)(list(batch))
             with explained(
                 f"{who} returned no array of numbers",
                 "Return a NumPy array; for a tensor, that is .detach().float().cpu().numpy().",

@@ -4,16 +4,18 @@ import queue
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import version
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+lazy from openvino.frontend.pytorch.fx_decoder import TorchFXPythonDecoder
 
 from attr_eval.errors import StorageError
 from attr_eval.machine.telemetry import import_openvino
-from attr_eval.machine.threads import batched, map_in_threads, usable_cores
-from attr_eval.models.eager import Eager, computing
+from attr_eval.machine.threads import map_in_threads, usable_cores
+from attr_eval.models.eager import Eager
 from attr_eval.models.encoder import Floats, Precision
 from attr_eval.storage.cache import cache_path
 from attr_eval.storage.digests import digest_of, read_digest
@@ -50,11 +52,11 @@ class Graph:
         self._infer([torch.from_numpy(blank)])
 
     def rows(self, inputs: Iterable[torch.Tensor]) -> Iterator[Floats]:
-        batches = batched(inputs, self._batch_size)
+        batches = batched(inputs, self._batch_size, strict=False)
         for block in map_in_threads(self._infer, batches, threads=self._streams):
             yield from block
 
-    def _infer(self, inputs: list[torch.Tensor]) -> Floats:
+    def _infer(self, inputs: Sequence[torch.Tensor]) -> Floats:
         request = self._idle.get()
         try:
             batch = _filled(inputs, self._batch_size)
@@ -101,20 +103,13 @@ def converted_graph(
 
 
 def _convert(module: torch.nn.Module, example: torch.Tensor) -> Any:
-    """Call the front end itself: `convert_model` reports usage, and traces three times."""
+    """Call the front end itself: `convert_model` reports usage."""
     openvino = import_openvino()
-    from openvino.frontend.pytorch.ts_decoder import TorchScriptPythonDecoder
-
-    with computing("cpu", "fp32"):
-        decoder = TorchScriptPythonDecoder(
-            module, example_input=(example,), trace_kwargs={"check_trace": False}
-        )
-        front_end = openvino.frontend.FrontEndManager().load_by_framework("pytorch")
-        traced = front_end.load(decoder)
-        (entry,) = traced.get_inputs()
-        traced.set_partial_shape(entry, openvino.PartialShape(list(example.shape)))
-        traced.set_element_type(entry, openvino.Type(example.numpy().dtype))
-        return front_end.convert(traced)
+    with torch.no_grad(), torch.autocast("cpu", enabled=False):
+        program = torch.export.export(module, (example,))
+    decoder = TorchFXPythonDecoder.from_exported_program(program, dynamic_shapes=False)
+    front_end = openvino.frontend.FrontEndManager().load_by_framework("pytorch")
+    return front_end.convert(front_end.load(decoder))
 
 
 def _filled(inputs: Sequence[torch.Tensor], size: int) -> Any:

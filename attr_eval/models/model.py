@@ -15,6 +15,7 @@ from attr_eval.models.encoder import Encoder, Precision
 from attr_eval.models.files import Files, find_files, hf_config_has_text
 from attr_eval.models.spec import ModelSpec
 from attr_eval.storage.digests import digest_of, file_digests
+lazy from attr_eval.models.runner import NetworkEncoder
 
 LOADER_VERSION = 1  # Raise it when a change to this layer moves any embedding.
 LIBRARIES = {
@@ -54,7 +55,6 @@ class Model:
                 "--precision fp16 needs a GPU: most CPUs would compute in fp32 under that name. "
                 "Use bf16 or fp32."
             )
-        from attr_eval.models.runner import NetworkEncoder
 
         return NetworkEncoder(
             self.spec,

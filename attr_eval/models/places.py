@@ -6,6 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
+lazy from huggingface_hub import (
+    constants,
+    errors,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+)
+
 from attr_eval.errors import ModelError, NotMeasurable, StorageError
 from attr_eval.machine.failures import summary
 from attr_eval.machine.telemetry import without_hub_telemetry
@@ -43,7 +51,6 @@ class Folder:
 
 
 def hub_cache() -> Path:
-    from huggingface_hub import constants
 
     return Path(constants.HF_HUB_CACHE)
 
@@ -83,7 +90,6 @@ class Repository:
     def _fetch(self, name: str) -> Path | None:
         if offline() or not self._download:
             raise NotMeasurable(f"{self._repo} is not downloaded yet, and HF_HUB_OFFLINE is set.")
-        from huggingface_hub import errors, hf_hub_download
 
         self._went_online = True
         try:
@@ -117,7 +123,6 @@ class Repository:
 
     def _knock(self, name: str) -> None:
         """Ask once, briefly. A download from a hub that does not answer retries for minutes."""
-        from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
 
         silent = NotMeasurable(f"The hub cannot be reached, so {self._repo} was not downloaded.")
         since = _silent_since.get(constants.ENDPOINT)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from PIL.Image import Image
 
 from attr_eval.errors import ModelError
 from attr_eval.machine.failures import WRAP_IT, explained, summary
-from attr_eval.machine.threads import batched, map_in_threads, usable_cores
+from attr_eval.machine.threads import map_in_threads, usable_cores
 from attr_eval.models.eager import Eager
 from attr_eval.models.encoder import Floats, Precision, TextAbility
 from attr_eval.models.files import Files
@@ -26,9 +26,9 @@ from attr_eval.models.network import Network, Tower
 from attr_eval.models.quiet import quietly
 from attr_eval.models.spec import ModelSpec
 
-FEWEST_TO_CONVERT = 48  # Converting takes about as long as it saves on this many items.
+MIN_TO_CONVERT = 48  # Converting takes about as long as it saves on this many items.
 CHECKED_ITEMS = 2
-MOST_DECODERS = 16  # Each holds a whole photo.
+MAX_DECODERS = 16  # Each holds a whole photo.
 GPU_BATCH = 128
 
 log = logging.getLogger(__name__)
@@ -97,18 +97,18 @@ class NetworkEncoder:
         return network
 
     @cached_property
-    def _images(self) -> "TowerRunner":
+    def _images(self) -> TowerRunner:
         build = self._network.images
         with self._loading():
             tower = build()
         # One image at a time is as fast as any batch, and no image can affect another.
-        threads = min(usable_cores(), MOST_DECODERS)
+        threads = min(usable_cores(), MAX_DECODERS)
         sizes = Sizes(graph_batch=1, cpu_batch=8, block=32, threads=threads)
         folder = graph_folder(self._key) if self._keep_graph else None
         return TowerRunner(tower, sizes, self._device, self._precision, folder)
 
     @cached_property
-    def _texts(self) -> "TowerRunner":
+    def _texts(self) -> TowerRunner:
         if self.text_ability.refusal or self._network.texts is None:
             raise ModelError(self.text_ability.refusal)
         # One thread, since a tokenizer may change its own settings during a call.
@@ -143,14 +143,16 @@ class TowerRunner:
 
     def embed(self, items: Sequence[Any]) -> Iterator[Floats]:
         with self._prepared(items) as inputs:
-            if self._may_convert and not self._graph and len(items) >= FEWEST_TO_CONVERT:
+            if self._may_convert and not self._graph and len(items) >= MIN_TO_CONVERT:
                 samples = list(islice(inputs, CHECKED_ITEMS))
                 self._graph = self._convert(samples)
                 inputs = chain(samples, inputs)
             if self._graph:
-                yield from map(np.stack, batched(self._graph.rows(inputs), self._block))
+                yield from map(
+                    np.stack, batched(self._graph.rows(inputs), self._block, strict=False)
+                )
             else:
-                yield from map(self._eager, batched(inputs, self._block))
+                yield from map(self._eager, batched(inputs, self._block, strict=False))
 
     @contextmanager
     def _prepared(self, items: Sequence[Any]) -> Iterator[Iterator[torch.Tensor]]:

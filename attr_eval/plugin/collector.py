@@ -17,6 +17,9 @@ from attr_eval.plugin.station import Station
 from attr_eval.results.files import THUMBNAILS, claim_folder, write_run
 from attr_eval.results.run import Run
 from attr_eval.storage.files import copy_files, require_unused
+lazy from attr_eval.report.allure import write_allure
+lazy from attr_eval.report.folder import PAGE_FILE, write_reports
+lazy from attr_eval.report.terminal import summary
 
 
 class Collector:
@@ -62,8 +65,6 @@ class Collector:
         if self._config.option.collectonly or (not plan.rows and self._ledger.is_empty()):
             return
 
-        from attr_eval.report.terminal import summary
-
         start = empty_run(station.options, repeating_command(self._config, station.options))
         baseline = station.judge.baseline if station.options.baseline else None
         station.release()
@@ -80,8 +81,6 @@ class Collector:
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     def _write(self, run: Run) -> Path:
-        from attr_eval.report.allure import write_allure
-        from attr_eval.report.folder import PAGE_FILE, write_reports
 
         folder = claim_folder(self._station.options.out)
         write_run(run, folder)

@@ -1,7 +1,6 @@
 """Gather the reports of all processes into one run."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 
 import pytest
 
@@ -12,9 +11,6 @@ from attr_eval.results.rows import AuditResult, CaseResult, ClaimResult, Outcome
 from attr_eval.results.run import Run
 from attr_eval.verdicts.comparison import explain
 from attr_eval.verdicts.regression import Baseline
-
-Kind = TypeVar("Kind", CaseResult, ClaimResult, AuditResult)
-Input = TypeVar("Input")
 
 
 class Ledger:
@@ -47,7 +43,7 @@ class Ledger:
                 if row.id not in rows or rows[row.id].outcome != "failed":
                     rows[row.id] = self._as_it_ended(row, node)
 
-        def of_kind(kind: type[Kind]) -> list[Kind]:
+        def of_kind[Kind: (CaseResult, ClaimResult, AuditResult)](kind: type[Kind]) -> list[Kind]:
             return [row for row in rows.values() if isinstance(row, kind)]
 
         reports = [report for node in sorted(self._reports) for report in self._reports[node]]
@@ -81,7 +77,7 @@ class Ledger:
         return row.model_copy(update=update)
 
 
-def _agreed(tables: Iterable[Mapping[str, Input]]) -> dict[str, Input]:
+def _agreed[Input](tables: Iterable[Mapping[str, Input]]) -> dict[str, Input]:
     """Each worker fingerprints for itself, so a file that is overwritten meanwhile shows here."""
     agreed: dict[str, Input] = {}
     for table in tables:

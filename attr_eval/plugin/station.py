@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import pytest
 
-from attr_eval.embeddings.workplace import Workplace
+from attr_eval.embeddings.pool import DevicePool
 from attr_eval.errors import AttrEvalError, StorageError
 from attr_eval.measuring.harness import Harness
 from attr_eval.measuring.material import Material
@@ -28,8 +27,6 @@ from attr_eval.verdicts.claim_verdict import pending
 from attr_eval.verdicts.claims import Claim
 from attr_eval.verdicts.judge import Judge
 from attr_eval.verdicts.regression import Baseline
-
-Value = TypeVar("Value")
 
 
 class Station:
@@ -51,19 +48,19 @@ class Station:
         if options.baseline:
             baseline = Baseline.read(Path(options.baseline).expanduser(), options)
             baseline.require_models(specs)
-        workplace = Workplace(
+        pool = DevicePool(
             scratch=self.scratch,
             accelerator=options.accelerator,
             scheduler=options.scheduler,
             worker=self._worker,
             progress=self._progress,
         )
-        harness = Harness(options, specs, Material.open(options, self._progress), workplace)
+        harness = Harness(options, specs, Material.open(options, self._progress), pool)
         return Judge(harness, baseline, options.vocabulary)
 
     def check(self) -> None:
         """Find what is wrong with the options before any test runs."""
-        self.judge.harness.workplace.check()
+        self.judge.harness.pool.check()
 
     def release(self) -> None:
         """Free the images' table and the embeddings, since drawing the reports needs room too."""
@@ -120,7 +117,7 @@ class Station:
         with locked("audit", self.scratch):  # The second worker finds the first one's measurements.
             return audit(images, self._progress)
 
-    def _unreported(self, kind: str, records: Mapping[str, Value]) -> dict[str, Value]:
+    def _unreported[Value](self, kind: str, records: Mapping[str, Value]) -> dict[str, Value]:
         new = {name: each for name, each in records.items() if (kind, name) not in self._reported}
         self._reported.update((kind, name) for name in new)
         return new

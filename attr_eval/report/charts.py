@@ -15,6 +15,7 @@ from attr_eval.storage.cache import cache_path
 from attr_eval.storage.checked import read_checked, write_checked
 from attr_eval.storage.digests import digest_of, read_digest
 from attr_eval.storage.files import write_atomically
+lazy from attr_eval.report.bars import draw
 
 DRAWING_CODE = ("bars.py", "canvas.py")
 
@@ -81,8 +82,6 @@ def pictures_of(chart: Chart) -> Pictures:
     path = cache_path("figures", f"{key}.json")
     if stored := read_checked(path):
         return Pictures(*map(b64decode, stored))
-
-    from attr_eval.report.bars import draw  # Importing matplotlib takes most of a second.
 
     pictures = draw(chart)
     with suppress(StorageError):  # A read-only cache costs time, and nothing else.

@@ -8,7 +8,7 @@ from attr_eval.report.markup import Table, markdown, wrapped
 from attr_eval.report.names import counted, number, signed
 from attr_eval.results.comparison import Change, Comparison
 
-MOST_MOVES = 5
+MAX_MOVES = 5
 HEADER = ("Test", "Old", "New", "Change", "95% interval", "p")
 
 
@@ -124,7 +124,7 @@ def _details(change: Change) -> list[str]:
 
 def _moves(what: str, moves: Mapping[str, float]) -> str:
     largest = [f"{name} {signed(move)}" for name, move in moves.items() if round(move, 1)]
-    return f"{what} that moved most: {', '.join(largest[:MOST_MOVES])}" if largest else ""
+    return f"{what} that moved most: {', '.join(largest[:MAX_MOVES])}" if largest else ""
 
 
 def _sensitivity(unchanged: Sequence[Change]) -> list[str]:

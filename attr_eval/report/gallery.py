@@ -9,9 +9,9 @@ from attr_eval.report.exhibits import Sheet, attributes_first
 from attr_eval.report.findings import Finding
 from attr_eval.results.measurement import LostTrial
 
-MOST_TRIAL_BYTES = 1_500_000
-MOST_TRIALS = 120
-MOST_TRIALS_OF_A_TASK = 2
+MAX_TRIAL_BYTES = 1_500_000
+MAX_TRIALS = 120
+MAX_TRIALS_OF_A_TASK = 2
 
 
 def data_address(content: bytes, kind: str) -> str:
@@ -59,13 +59,13 @@ def chosen_losses(sheets: Sequence[Sheet], thumbnails: Thumbnails) -> list[Loss]
         for finding in sheet.measured:
             found = (each.measurement for each in finding.results if each.measurement)
             trials = [trial for measurement in found for trial in measurement.lost_trials]
-            for turn, trial in enumerate(trials[:MOST_TRIALS_OF_A_TASK]):
+            for turn, trial in enumerate(trials[:MAX_TRIALS_OF_A_TASK]):
                 offers.append(((turn, sheet.protocol != "released"), Loss(finding, trial)))
 
     kept, spent = set(), 0
-    for place in sorted(range(len(offers)), key=lambda place: offers[place][0])[:MOST_TRIALS]:
+    for place in sorted(range(len(offers)), key=lambda place: offers[place][0])[:MAX_TRIALS]:
         spent += thumbnails.bytes_of(offers[place][1].trial)
-        if spent > MOST_TRIAL_BYTES:
+        if spent > MAX_TRIAL_BYTES:
             break
         kept.add(place)
     return [loss for place, (_, loss) in enumerate(offers) if place in kept]

@@ -12,8 +12,8 @@ from attr_eval.report.names import counted, in_order, model_name, number, verdic
 from attr_eval.results.case import PROTOCOLS, Protocol, Task
 from attr_eval.results.run import Run
 
-MOST_GAPS = 20
-MOST_FAULTS = 3
+MAX_GAPS = 20
+MAX_FAULTS = 3
 COLUMNS = {"released": ("chance", "paper", "verdict"), "described": ("chance", "verdict")}
 
 
@@ -103,7 +103,7 @@ def _audit(run: Run) -> list[str]:
         if check.outcome != "passed":
             count = f" ({counted(check.fault_count, 'fault')})" if check.fault_count else ""
             lines += wrapped(f"[{check.outcome}] {check.title}{count}", "  ")
-            for detail in check.faults[:MOST_FAULTS] or {check.reason} - told:
+            for detail in check.faults[:MAX_FAULTS] or {check.reason} - told:
                 lines += wrapped(detail, "    ")
             told.add(check.reason)
     return lines
@@ -112,10 +112,10 @@ def _audit(run: Run) -> list[str]:
 def _gaps(findings: Findings) -> list[str]:
     found = gaps(findings)
     lines = []
-    for gap in found[:MOST_GAPS]:
+    for gap in found[:MAX_GAPS]:
         lines += wrapped(f"{gap.verdict.capitalize()}: {gap.subject}. {gap.reason}")
-    if len(found) > MOST_GAPS:
-        lines.append(f"results.csv has {counted(len(found) - MOST_GAPS, 'more reason')}.")
+    if len(found) > MAX_GAPS:
+        lines.append(f"results.csv has {counted(len(found) - MAX_GAPS, 'more reason')}.")
     return lines
 
 

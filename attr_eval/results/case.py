@@ -31,7 +31,7 @@ class Task:
         parts = (self.model, self.attribute, self.mode, seed, self.protocol, photos, self.adjective)
         return "-".join(filter(None, parts))
 
-    def at(self, seed: int) -> "Case":
+    def at(self, seed: int) -> Case:
         return Case(
             self.model, self.attribute, self.mode, self.protocol, self.images, self.adjective, seed
         )

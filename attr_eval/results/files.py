@@ -17,7 +17,7 @@ from attr_eval.storage.settings import problems
 from attr_eval.storage.spreadsheet import Cell, to_csv
 
 RUN_FILE, RESULTS_FILE, THUMBNAILS = "run.json", "results.csv", "thumbnails"
-MOST_BYTES = 500 * 2**20
+MAX_BYTES = 500 * 2**20
 COLUMNS = (
     "model", "attribute", "mode", "protocol", "seed", "images", "adjective",
     "accuracy", "chance", "trials", "outcome", "verdict", "ci_low", "ci_high", "classes",
@@ -103,8 +103,8 @@ def read_run(path: Path) -> Run:
     damaged = f"{file} is damaged or is not a run.json"
     restore = "Restore it, or make the run again."
     try:
-        if file.stat().st_size > MOST_BYTES:
-            raise RunFileError(f"{damaged}: it is over {MOST_BYTES >> 20} MiB. {restore}")
+        if file.stat().st_size > MAX_BYTES:
+            raise RunFileError(f"{damaged}: it is over {MAX_BYTES >> 20} MiB. {restore}")
         content = json.loads(file.read_bytes())
     except OSError as error:
         raise RunFileError(

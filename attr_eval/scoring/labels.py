@@ -56,7 +56,7 @@ class Runs:
     of: Ints  # For each entry of the array, its stretch.
 
     @classmethod
-    def find(cls, numbers: Ints) -> "Runs":
+    def find(cls, numbers: Ints) -> Runs:
         _, start, of, size = np.unique(
             numbers, return_index=True, return_inverse=True, return_counts=True
         )

@@ -6,13 +6,13 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import stdtr, stdtrit
 
 Values = Sequence[float] | NDArray[np.float64]
 
 
 @cache
 def t_quantile(probability: float, count: int) -> float:
-    from scipy.special import stdtrit
 
     return float(stdtrit(count - 1, probability))
 
@@ -28,7 +28,6 @@ def margin(values: Values) -> float | None:
 
 def p_of_drop(differences: Values) -> float | None:
     """The one-sided paired t-test of a mean under zero."""
-    from scipy.special import stdtr
 
     if len(differences) < 2:
         return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from attr_eval.scoring.draws import ABSENT, Uniform
 from attr_eval.scoring.labels import Ints, Labels
@@ -50,7 +51,6 @@ class Prototypes:
     without: Ints  # ABSENT to keep them all.
 
     def lookup(self, images: Floats, prompts: Floats) -> Lookup:
-        from scipy.sparse import csr_array
 
         ones = np.ones(len(self.members), dtype=np.float32)
         bounds = np.concatenate([[0], self.sizes.cumsum()])

@@ -44,7 +44,7 @@ def gather(
     memory.save()
     if problems:
         lines = [f"row {row}: {text}" if row else text for row, text in sorted(problems)]
-        raise StimulusError(f"Mend or remove these in {table}, then run again:\n{listed(lines)}")
+        raise StimulusError(f"Fix or remove these in {table}, then run again:\n{listed(lines)}")
     return images
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from attr_eval.errors import StimulusError
-from attr_eval.stimuli.design import ATTRIBUTES, FEWEST_CLASSES
+from attr_eval.stimuli.design import ATTRIBUTES, MIN_CLASSES
 from attr_eval.stimuli.export import read_provenance
 from attr_eval.stimuli.gathering import Entry, gather
 from attr_eval.stimuli.labels import clean_label
@@ -51,7 +51,7 @@ def read_manifest(path: Path, further_attributes: Sequence[str] = ()) -> ImageSe
             (
                 0,
                 "no trial can be formed from the usable rows: that takes a class with two values "
-                f"of an attribute, or {FEWEST_CLASSES} classes",
+                f"of an attribute, or {MIN_CLASSES} classes",
             )
         )
     provenance = read_provenance(path.parent)
@@ -72,4 +72,4 @@ def _allows_a_trial(entries: Sequence[Entry], attributes: Sequence[str]) -> bool
             if entry.labels[column]:
                 values[entry.labels["class"], column].add(entry.labels[column])
     classes = {entry.labels["class"] for entry in entries}
-    return len(classes) >= FEWEST_CLASSES or any(len(found) > 1 for found in values.values())
+    return len(classes) >= MIN_CLASSES or any(len(found) > 1 for found in values.values())

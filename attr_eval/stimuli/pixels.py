@@ -11,7 +11,7 @@ from attr_eval.errors import StimulusError
 
 Pixels = NDArray[np.uint8]
 WHITE = (255, 255, 255)
-MOST_PIXELS = 80_000_000
+MAX_PIXELS = 80_000_000
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF")
 # Compression leaves a plain background a few levels off.
 BACKGROUND_TOLERANCE = 12
@@ -32,7 +32,7 @@ def read_bytes(path: Path) -> bytes:
 def decode_image(content: bytes, name: str, at_least: int | None = None) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
-        if image.width * image.height > MOST_PIXELS:
+        if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         if at_least:
             image.draft(None, (at_least, at_least))
@@ -40,7 +40,7 @@ def decode_image(content: bytes, name: str, at_least: int | None = None) -> Imag
         ImageOps.exif_transpose(image, in_place=True)
         return _as_rgb(image)
     except Image.DecompressionBombError as error:
-        raise StimulusError(f"{name} has over {MOST_PIXELS:,} pixels; scale it down") from error
+        raise StimulusError(f"{name} has over {MAX_PIXELS:,} pixels; scale it down") from error
     except UnidentifiedImageError as error:
         raise StimulusError(f"{name} is not an image; save it as PNG, JPEG or WebP") from error
     except (OSError, SyntaxError, ValueError) as error:

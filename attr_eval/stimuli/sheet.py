@@ -12,9 +12,9 @@ from attr_eval.errors import StimulusError
 from attr_eval.stimuli.labels import clean_column
 from attr_eval.storage.spreadsheet import as_typed
 
-MOST_ROWS = 500_000
-MOST_BYTES = 200 * 2**20
-MOST_TITLE_ROWS = 50
+MAX_ROWS = 500_000
+MAX_BYTES = 200 * 2**20
+MAX_TITLE_ROWS = 50
 SEPARATORS = ",;\t|"
 SAVED_AS = ["utf_8", "utf_16", "cp1252"]  # What spreadsheets write.
 
@@ -61,8 +61,8 @@ class Sheet:
 
     def _read(self) -> str:
         try:
-            if self.path.stat().st_size > MOST_BYTES:
-                raise StimulusError(f"{self.path} is over {MOST_BYTES >> 20} MiB. Split it.")
+            if self.path.stat().st_size > MAX_BYTES:
+                raise StimulusError(f"{self.path} is over {MAX_BYTES >> 20} MiB. Split it.")
             content = self.path.read_bytes()
         except OSError as error:
             raise StimulusError(
@@ -71,8 +71,8 @@ class Sheet:
         text = charset_normalizer.from_bytes(content, cp_isolation=SAVED_AS, threshold=9).best()
         if text is None or content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise StimulusError(f"{self.path} is not text. Save it as CSV (UTF-8).")
-        if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + 1:
-            raise StimulusError(f"{self.path} has over {MOST_ROWS:,} rows. Split it by class.")
+        if max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS + 1:
+            raise StimulusError(f"{self.path} has over {MAX_ROWS:,} rows. Split it by class.")
         return str(text).lstrip("\ufeff")
 
     def _rows(self, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -88,7 +88,7 @@ class Sheet:
     def _find_header(self, required: Sequence[str]) -> tuple[str, int, list[str]]:
         nearest: list[str] = []
         for separator in SEPARATORS:
-            for number, cells in itertools.islice(self._rows(separator), MOST_TITLE_ROWS):
+            for number, cells in itertools.islice(self._rows(separator), MAX_TITLE_ROWS):
                 header = [clean_column(cell) for cell in cells]
                 if set(required) <= set(header):
                     return separator, number, header

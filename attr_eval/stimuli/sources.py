@@ -10,6 +10,9 @@ from attr_eval.stimuli.labels import clean_label
 from attr_eval.stimuli.rendering.collection import RenderedSource
 from attr_eval.stimuli.rendering.settings import RenderSettings, read_settings
 from attr_eval.stimuli.table import ImageSet
+lazy from attr_eval.stimuli.datasets.authors import download_authors, read_authors
+lazy from attr_eval.stimuli.datasets.konkle import download_konkle, read_konkle
+lazy from attr_eval.stimuli.manifest import read_manifest
 
 Source = RenderedSource | ImageSet
 MANIFEST_ENDINGS = (".csv", ".tsv", ".txt")
@@ -18,8 +21,6 @@ MANIFEST_ENDINGS = (".csv", ".tsv", ".txt")
 def open_stimuli(text: str, further_attributes: Sequence[str] = ()) -> Source:
     path = Path(text).expanduser()
     if path.suffix.lower() in MANIFEST_ENDINGS:
-        from attr_eval.stimuli.manifest import read_manifest
-
         return read_manifest(path, further_attributes)
     for column in further_attributes:
         if column not in ATTRIBUTES:
@@ -27,8 +28,6 @@ def open_stimuli(text: str, further_attributes: Sequence[str] = ()) -> Source:
     if text == "builtin":
         return RenderedSource(RenderSettings())
     if text == "paper" or text.startswith("paper:"):
-        from attr_eval.stimuli.datasets.authors import download_authors, read_authors
-
         return _dataset("--stimuli", text, read_authors, download_authors)
     if path.suffix.lower() == ".toml":
         source = RenderedSource(read_settings(path))
@@ -42,12 +41,8 @@ def open_stimuli(text: str, further_attributes: Sequence[str] = ()) -> Source:
 
 def open_photos(text: str) -> ImageSet:
     if text == "konkle" or text.startswith("konkle:"):
-        from attr_eval.stimuli.datasets.konkle import download_konkle, read_konkle
-
         return _dataset("--photos", text, read_konkle, download_konkle)
     if text.lower().endswith(MANIFEST_ENDINGS):
-        from attr_eval.stimuli.manifest import read_manifest
-
         return read_manifest(Path(text).expanduser())
     raise OptionError(f"Unknown --photos {text!r}. Give konkle, konkle:DIR or a .csv manifest.")
 

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import JsonValue
 
+from attr_eval.storage.digests import digest_of
+
 Origin = Literal["builtin", "rendered", "generated", "paper", "konkle", "own"]
 """`builtin` is rendered with the default settings, and `rendered` with any others."""
 
@@ -17,10 +19,17 @@ class LabelledImage(NamedTuple):
     location: str
     digest: str  # Of the file's bytes.
     labels: Mapping[str, str]  # "class", and any of "color", "size", "texture", "variant", ...
+    picture: str = ""  # A digest of its pixels, which its copies share, if their bytes may not.
+    padded: bool = False  # Whether models are shown it padded to a square.
 
     @property
     def path(self) -> Path:
         return Path(self.location)
+
+    @property
+    def key(self) -> str:
+        """What its embeddings are stored under."""
+        return digest_of([self.digest, "padded"]) if self.padded else self.digest
 
     def label(self, column: str) -> str:
         """The image's value in a column, or "" if it has none."""
@@ -44,10 +53,10 @@ class ImageSet:
     def column(self, name: str) -> list[str]:
         return [image.label(name) for image in self.images]
 
-    def where(self, keep: Callable[[LabelledImage], bool]) -> "ImageSet":
+    def where(self, keep: Callable[[LabelledImage], bool]) -> ImageSet:
         return replace(self, images=tuple(filter(keep, self.images)))
 
-    def of_classes(self, classes: Iterable[str]) -> "ImageSet":
+    def of_classes(self, classes: Iterable[str]) -> ImageSet:
         wanted = set(classes)
         return self.where(lambda image: image.labels["class"] in wanted)
 

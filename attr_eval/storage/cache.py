@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import platformdirs
+lazy from filelock import FileLock
 
 from attr_eval.storage.files import writing
 
@@ -30,7 +31,6 @@ def cache_path(area: Area, name: str) -> Path:
 @contextmanager
 def locked(name: str, folder: Path | None = None) -> Iterator[None]:
     """Wait for a lock shared by all users of the cache, or of `folder`. A kill frees it."""
-    from filelock import FileLock  # It imports asyncio, which a run from the cache never needs.
 
     path = folder / f"{name}.lock" if folder else cache_path("locks", f"{name}.lock")
     lock = FileLock(path)

@@ -17,5 +17,5 @@ def read_checked(path: Path) -> Any:
     try:
         stored = json.loads(path.read_bytes())
         return stored["value"] if stored["checksum"] == digest_of(stored["value"]) else None
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None

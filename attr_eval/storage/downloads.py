@@ -3,13 +3,15 @@
 import os
 from pathlib import Path
 
+lazy import requests
+
 from attr_eval.errors import NotMeasurable
 from attr_eval.storage.cache import cache_path, locked
 from attr_eval.storage.digests import digest_of
 from attr_eval.storage.files import atomically
 
 TIMEOUT_SECONDS = (4, 60)  # To connect, and then between two pieces of the answer.
-MOST_BYTES = 20 * 2**30
+MAX_BYTES = 20 * 2**30
 
 
 def offline() -> bool:
@@ -34,7 +36,6 @@ def download(url: str) -> Path:
 
 
 def _fetch(url: str, path: Path) -> None:
-    import requests
 
     with atomically(path) as partial, partial.open("wb") as file:
         try:
@@ -42,8 +43,8 @@ def _fetch(url: str, path: Path) -> None:
                 response.raise_for_status()
                 for chunk in response.iter_content(2**20):
                     file.write(chunk)
-                    if file.tell() > MOST_BYTES:
-                        raise NotMeasurable(f"{url} is larger than {MOST_BYTES >> 30} GiB.")
+                    if file.tell() > MAX_BYTES:
+                        raise NotMeasurable(f"{url} is larger than {MAX_BYTES >> 30} GiB.")
         except requests.HTTPError as error:
             raise NotMeasurable(f"{url} answered {response.status_code}.") from error
         except requests.RequestException as error:

@@ -2,13 +2,12 @@
 
 import tomllib
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from attr_eval.errors import OptionError, listed
 
-MOST_BYTES = 2**20
+MAX_BYTES = 2**20
 
 
 class Strict(BaseModel):
@@ -17,20 +16,17 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-Record = TypeVar("Record", bound=BaseModel)
-
-
-def read_toml(path: Path, record: type[Record]) -> Record:
+def read_toml[Record: BaseModel](path: Path, record: type[Record]) -> Record:
     try:
-        if path.stat().st_size > MOST_BYTES:
+        if path.stat().st_size > MAX_BYTES:
             raise OptionError(f"{path} is over 1 MiB, too large for settings. Check the path.")
         return record.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise OptionError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise OptionError(f"{path} is not TOML in UTF-8: {error}. Mend it there.") from error
+        raise OptionError(f"{path} is not TOML in UTF-8: {error}. Fix it there.") from error
     except ValidationError as error:
-        raise OptionError(f"Mend these entries of {path}:\n{listed(problems(error))}") from error
+        raise OptionError(f"Fix these entries of {path}:\n{listed(problems(error))}") from error
 
 
 def problems(error: ValidationError) -> list[str]:

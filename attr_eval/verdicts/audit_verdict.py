@@ -4,7 +4,7 @@ from attr_eval.results.rows import AuditResult, Outcome
 from attr_eval.stimuli.audit import CHECKS, Finding
 from attr_eval.stimuli.table import Origin
 
-MOST_FAULTS_KEPT = 20
+MAX_FAULTS_KEPT = 20
 
 
 def pending_audit(check: str) -> AuditResult:
@@ -24,5 +24,5 @@ def judge_audit(check: str, finding: Finding, origin: Origin) -> AuditResult:
         outcome=outcome,
         reason=reason,
         fault_count=len(finding.faults),
-        faults=finding.faults[:MOST_FAULTS_KEPT],
+        faults=finding.faults[:MAX_FAULTS_KEPT],
     )

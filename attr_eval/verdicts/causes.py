@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from attr_eval.errors import first_few
 from attr_eval.results.run import ImagesRecord, ModelRecord, Run
 
-MOST_NAMES = 8
+MAX_NAMES = 8
 MODEL_PARTS = {
     "weights": "weights differ",
     "architecture": "architecture differs",
@@ -43,7 +43,7 @@ def image_causes(kind: str, old: ImagesRecord, new: ImagesRecord) -> Iterator[st
     if settings := list(_differences(_flat(old.settings), _flat(new.settings))):
         yield f"{what}: these settings differ: {first_few(settings, 16)}."
     if old.attributes != new.attributes:
-        then, now = (first_few(each.attributes, MOST_NAMES) for each in (old, new))
+        then, now = (first_few(each.attributes, MAX_NAMES) for each in (old, new))
         yield f"{what}: the attributes differ ({then} → {now})."
 
     reshaped, relabelled, repainted = [], [], []
@@ -56,22 +56,22 @@ def image_causes(kind: str, old: ImagesRecord, new: ImagesRecord) -> Iterator[st
         elif before.content != after.content and not settings:
             repainted.append(name)
     if reshaped:
-        yield f"{what}: the shapes differ for {first_few(reshaped, MOST_NAMES)}."
+        yield f"{what}: the shapes differ for {first_few(reshaped, MAX_NAMES)}."
     if relabelled:
-        classes = first_few(relabelled, MOST_NAMES)
+        classes = first_few(relabelled, MAX_NAMES)
         yield f"{what}: the labels or the number of images differ for {classes}."
     if repainted and rendered:
         yield (
             f"{what}: settings and shapes are the same, and only the bytes differ, as they do "
-            f"between processors or library versions, for {first_few(repainted, MOST_NAMES)}."
+            f"between processors or library versions, for {first_few(repainted, MAX_NAMES)}."
         )
     elif repainted:
-        yield f"{what}: the files differ for {first_few(repainted, MOST_NAMES)}."
+        yield f"{what}: the files differ for {first_few(repainted, MAX_NAMES)}."
 
 
 def protocol_causes(old: Run, new: Run) -> Iterator[str]:
     if changed := list(_differences(old.protocol.model_dump(), new.protocol.model_dump())):
-        yield f"The protocol differs: {first_few(changed, MOST_NAMES)}."
+        yield f"The protocol differs: {first_few(changed, MAX_NAMES)}."
 
 
 def library_causes(old: Run, new: Run) -> Iterator[str]:

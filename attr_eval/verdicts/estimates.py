@@ -10,14 +10,14 @@ class Estimate:
     margin: float = 0
 
     @classmethod
-    def of(cls, value: float, margin: float | None) -> "Estimate":
+    def of(cls, value: float, margin: float | None) -> Estimate:
         """A single class gives no interval, and so rules nothing out."""
         return cls(value, math.inf if margin is None else margin)
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return Estimate(self.value - other.value, math.hypot(self.margin, other.margin))
 
-    def __abs__(self) -> "Estimate":
+    def __abs__(self) -> Estimate:
         return Estimate(abs(self.value), self.margin)
 
 

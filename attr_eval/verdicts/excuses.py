@@ -15,7 +15,7 @@ from attr_eval.results.rows import Outcome, Verdict
 from attr_eval.results.run import ImagesRecord
 from attr_eval.stimuli.design import CLASS_TEST_CLASSES, CLASSES
 
-MOST_DRIFT = 3.0
+MAX_DRIFT = 3.0
 DEPEND_ON_THE_IMAGES = {"Figure 5", "Table 1"}
 OUTCOMES: dict[Verdict, Outcome] = {
     "agrees": "passed",
@@ -47,7 +47,7 @@ def excuse(miss: Miss) -> tuple[Verdict, str]:
     origins = {miss.images[task.images].origin for task in miss.measured}
     if origins - {"konkle"} == {"builtin"} and miss.id in known_deviations():
         drift = max((_drift(task, seeds) for task, seeds in miss.measured.items()), key=abs)
-        if abs(drift) <= MOST_DRIFT:
+        if abs(drift) <= MAX_DRIFT:
             return "known deviation", known_deviations()[miss.id]
         return "deviates", f"This known deviation moved {drift:+.1f} points from the reference run."
     partial = any(_is_partial(task, miss.images[task.images]) for task in miss.measured)

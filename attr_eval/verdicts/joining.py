@@ -1,7 +1,6 @@
 """Join runs on the same images, such as one for each model, into one."""
 
 from collections.abc import Iterator, Mapping
-from typing import TypeVar
 
 from attr_eval.errors import NotMeasurable, RunFileError, listed
 from attr_eval.results.case import SEEDS, Task
@@ -13,7 +12,6 @@ from attr_eval.verdicts.claim_verdict import Witness, judge_claim
 from attr_eval.verdicts.claims import CLAIMS
 from attr_eval.verdicts.excuses import BySeed
 
-AnyRow = TypeVar("AnyRow", CaseResult, ClaimResult, AuditResult)
 UNMEASURED = {"skipped", "not run"}
 
 
@@ -69,7 +67,9 @@ def _together(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str,
     return together
 
 
-def _best(old: list[AnyRow], new: list[AnyRow]) -> list[AnyRow]:
+def _best[AnyRow: (CaseResult, ClaimResult, AuditResult)](
+    old: list[AnyRow], new: list[AnyRow]
+) -> list[AnyRow]:
     rows = {row.id: row for row in old}
     for row in new:
         if row.id not in rows or (rows[row.id].outcome in UNMEASURED and row.outcome != "not run"):

@@ -19,7 +19,7 @@ from attr_eval.storage.settings import problems
 from attr_eval.verdicts.excuses import BySeed
 
 POWER = 0.9
-MOST_MOVES_LISTED = 5
+MAX_MOVES_LISTED = 5
 
 
 class Baseline:
@@ -35,7 +35,7 @@ class Baseline:
             raise RunFileError(f"The baseline {name} measured nothing. Choose a run that did.")
 
     @classmethod
-    def read(cls, path: Path, options: BaselineOptions) -> "Baseline":
+    def read(cls, path: Path, options: BaselineOptions) -> Baseline:
         run, file = read_run(path), run_file(path)
         name = file.absolute().parent.name if file.name == "run.json" else file.name
         return cls(run, name, _thresholds(options), _old_names(options.baseline_models, run))
@@ -161,7 +161,7 @@ def _value_moves(old: Pooled, new: Pooled) -> dict[str, float]:
 
 def _largest(moves: Mapping[str, float]) -> dict[str, float]:
     ranked = sorted(moves.items(), key=lambda item: (-abs(item[1]), item[0]))
-    return {name: move for name, move in ranked[:MOST_MOVES_LISTED] if move}
+    return {name: move for name, move in ranked[:MAX_MOVES_LISTED] if move}
 
 
 def _thresholds(options: BaselineOptions) -> Thresholds:

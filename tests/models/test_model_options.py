@@ -88,7 +88,7 @@ def test_any_text_gives_a_model_or_a_plain_error():
     for _ in range(2000):
         try:
             parse_model("mine", "".join(draw.choices(pieces, k=draw.randint(1, 5))))
-        except (OptionError, ModelError):
+        except OptionError, ModelError:
             refused += 1
     assert 0 < refused < 2000
 

@@ -134,7 +134,7 @@ def test_an_unusable_table_is_refused_with_its_cause(folder, text, message):
 
 def test_too_many_rows_are_refused_before_any_file_is_read(folder):
     with pytest.raises(StimulusError, match="over 500,000 rows"):
-        read(folder, "path,class\n" + "x,y\n" * (sheet.MOST_ROWS + 1))
+        read(folder, "path,class\n" + "x,y\n" * (sheet.MAX_ROWS + 1))
 
 
 def test_an_image_that_is_overwritten_is_embedded_again(tmp_path):

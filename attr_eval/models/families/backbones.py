@@ -5,6 +5,7 @@ from typing import Any
 import torch
 import torchvision
 from torchvision import transforms
+lazy from timm.models.vision_transformer import VisionTransformer
 
 from attr_eval.errors import ModelError
 from attr_eval.machine.failures import WRAP_IT
@@ -66,7 +67,6 @@ def _recognize(spec: ModelSpec, tensors: Tensors) -> str:
 
 
 def _vit(tensors: Tensors, outputs: int) -> Any:
-    from timm.models.vision_transformer import VisionTransformer
 
     width, _, patch, _ = tensors["patch_embed.proj.weight"].shape
     _, depth, heads = VITS[width]

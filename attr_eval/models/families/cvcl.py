@@ -19,6 +19,7 @@ from attr_eval.models.files import Files
 from attr_eval.models.network import Network, Tower
 from attr_eval.models.spec import ModelSpec
 from attr_eval.models.vocabulary import UNKNOWN_WORD, words_of
+lazy from attr_eval.models.families.backbones import image_tower
 
 VISION, TEXT = "vision_encoder.model.", "text_encoder."
 # These hold the same two encoders again, with the temperature and a language model's output layer.
@@ -35,8 +36,6 @@ def build(spec: ModelSpec, files: Files) -> Network:
     require_fit(spec.source, "CVCL", missing=[], extra=extra, misshapen=[])
 
     def images() -> Tower:
-        # Only now, since torchvision takes a second to import and prompts do not need it.
-        from attr_eval.models.families.backbones import image_tower
 
         return image_tower(spec, vision, width)
 

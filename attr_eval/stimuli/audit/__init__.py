@@ -1,13 +1,12 @@
 """Check that a set of images varies what its labels say, and nothing else."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from attr_eval.errors import NotMeasurable
 from attr_eval.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from attr_eval.stimuli.table import ImageSet
+lazy from attr_eval.stimuli.audit import balance, frame, hue, leaks, order
+lazy from attr_eval.stimuli.audit.evidence import gather_evidence
+lazy from attr_eval.stimuli.table import ImageSet
 
 __all__ = ["CHECKS", "Finding", "audit"]
 
@@ -29,11 +28,8 @@ class Finding:
     skipped: str = ""  # Why the check does not apply, if it does not.
 
 
-def audit(images: "ImageSet", progress: Progress = silent) -> dict[str, Finding]:
+def audit(images: ImageSet, progress: Progress = silent) -> dict[str, Finding]:
     """Run every check, in the order of CHECKS."""
-    # Imported here, so that listing the checks loads neither NumPy nor Pillow.
-    from attr_eval.stimuli.audit import balance, frame, hue, leaks, order
-    from attr_eval.stimuli.audit.evidence import gather_evidence
 
     checks = {
         "cells": balance.cells,

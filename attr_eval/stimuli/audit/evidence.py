@@ -17,12 +17,12 @@ from attr_eval.stimuli.pixels import BACKGROUND_TOLERANCE
 from attr_eval.stimuli.rendering.settings import rgb
 from attr_eval.stimuli.table import ImageSet
 
-MOST_NAMED = 12
+MAX_NAMED = 12
 # An object may be cut by one side of the frame, which takes a quarter of the border. A scene, a
 # gradient or a table top takes more, or reaches two corners.
-MOST_BORDER, MOST_CORNERS = 0.5, 1
+MAX_BORDER, MAX_CORNERS = 0.5, 1
 # An object that is enlarged to fill its bin may take any part of the border, but not all pixels.
-MOST_SHARE = 0.98
+MAX_SHARE = 0.98
 
 
 class Specimen(NamedTuple):
@@ -55,9 +55,9 @@ class Evidence:
     def background_fault(self, specimen: Specimen) -> str:
         measures = specimen.measures
         if self.rules.by_bins and (self.rules.paints or specimen.labels["size"] == "large"):
-            busy = measures.share > MOST_SHARE
+            busy = measures.share > MAX_SHARE
         else:
-            busy = measures.border > MOST_BORDER or measures.corners > MOST_CORNERS
+            busy = measures.border > MAX_BORDER or measures.corners > MAX_CORNERS
         if busy:
             return f"has no plain background: {measures.border:.0%} of its border is another color"
         if not self.rules.background:
@@ -99,8 +99,8 @@ def grouped(
 
 def some(names: Iterable[str], count: int) -> str:
     """List the first few of `count` names."""
-    rest = f" and {count - MOST_NAMED:,} more" if count > MOST_NAMED else ""
-    return ", ".join(islice(names, MOST_NAMED)) + rest
+    rest = f" and {count - MAX_NAMED:,} more" if count > MAX_NAMED else ""
+    return ", ".join(islice(names, MAX_NAMED)) + rest
 
 
 def names_of(specimens: Sequence[Specimen]) -> str:

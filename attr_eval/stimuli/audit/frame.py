@@ -7,7 +7,7 @@ from attr_eval.stimuli.audit.evidence import Evidence, Specimen
 from attr_eval.stimuli.audit.rules import Rules
 
 # The outermost pixel, and the half pixel over which an edge is smoothed.
-LEAST_MARGIN = 1.5
+MIN_MARGIN = 1.5
 
 
 def background(evidence: Evidence) -> Iterator[str]:
@@ -29,5 +29,5 @@ def cropping(evidence: Evidence) -> Iterator[str]:
 def _may_touch(specimen: Specimen, rules: Rules) -> bool:
     size = specimen.labels["size"]
     if size in rules.extents:
-        return (1 - rules.extents[size]) / 2 * specimen.measures.side < LEAST_MARGIN
+        return (1 - rules.extents[size]) / 2 * specimen.measures.side < MIN_MARGIN
     return rules.by_bins and size == "large"

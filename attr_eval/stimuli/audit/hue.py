@@ -8,8 +8,8 @@ from attr_eval.stimuli.audit.colors import MEANINGS, point_of, words_for
 from attr_eval.stimuli.audit.evidence import Evidence, Specimen, grouped
 
 # Gloss and shade move one paint by less than this, and the next basic color lies further off.
-MOST_DISTANCE = 0.42
-FEWEST_PEERS = 3  # Of two that differ, neither is the odd one.
+MAX_DISTANCE = 0.42
+MIN_PEERS = 3  # Of two that differ, neither is the odd one.
 NO_ONE_COLOR = ("multicolor", "multicolored")
 
 
@@ -24,9 +24,7 @@ def hue(evidence: Evidence) -> Iterator[str]:
             wrong = _far_from(point_of(paint), members)
             expected = f"{label} ({paint})"
         else:
-            wrong = (
-                _far_from(middle_point(members), members) if len(members) >= FEWEST_PEERS else []
-            )
+            wrong = _far_from(middle_point(members), members) if len(members) >= MIN_PEERS else []
             expected = f"like the other {label} objects"
         for each in wrong:
             color = each.measures.color
@@ -40,4 +38,4 @@ def middle_point(specimens: Sequence[Specimen]) -> list[float]:
 
 
 def _far_from(point: Sequence[float], members: Sequence[Specimen]) -> list[Specimen]:
-    return [m for m in members if math.dist(point, point_of(m.measures.color)) > MOST_DISTANCE]
+    return [m for m in members if math.dist(point, point_of(m.measures.color)) > MAX_DISTANCE]

@@ -14,7 +14,7 @@ from attr_eval.stimuli.audit.evidence import Evidence, Specimen, grouped
 from attr_eval.stimuli.audit.measuring import Measures
 
 # Cramér's V: by Cohen's convention, a medium association. A few missing images stay far below it.
-MOST_ASSOCIATION = 0.3
+MAX_ASSOCIATION = 0.3
 
 
 class Look(NamedTuple):
@@ -44,7 +44,7 @@ def leaks(evidence: Evidence) -> Iterator[str]:
     for (name,), members in grouped(evidence.specimens, ["class"]).items():
         for first, second in itertools.combinations(evidence.attributes, 2):
             pairs = [(each.labels[first], each.labels[second]) for each in members]
-            if (strength := _association(list(filter(all, pairs)))) > MOST_ASSOCIATION:
+            if (strength := _association(list(filter(all, pairs)))) > MAX_ASSOCIATION:
                 yield f"In {name}, {second} predicts {first} (Cramér's V is {strength:.2f})."
     for (name,), members in grouped(evidence.legible, ["class"]).items():
         for attribute in evidence.attributes:
@@ -76,7 +76,9 @@ def _shift(counterparts: Sequence[Sequence[Specimen]], attribute: str, look: Loo
         points = [look.point(each.measures) for each in group]
         middle = _middle(points)
         for each, point in zip(group, points, strict=True):
-            offsets[each.labels[attribute]].append(list(map(operator.sub, point, middle)))
+            offsets[each.labels[attribute]].append(
+                list(map(operator.sub, point, middle, strict=False))
+            )
     # Medians, so that one odd image is left to the other checks.
     shifts = {value: _middle(found) for value, found in sorted(offsets.items())}
     if len(shifts) < 2:

@@ -20,7 +20,7 @@ CALMEST_SHARE = 0.15
 CLEAR_CONTRAST = 4 * BACKGROUND_TOLERANCE
 HUE_BINS = 24
 # Under these levels of 255, a pixel is too pale or too dark to have a hue.
-LEAST_SATURATION, LEAST_VALUE = 40, 50
+MIN_SATURATION, MIN_VALUE = 40, 50
 
 
 class Measures(NamedTuple):
@@ -97,7 +97,7 @@ def _roughness(pixels: Pixels, mask: NDArray[np.bool_]) -> float:
 def _main_color(colors: Pixels) -> Rgb:
     """The lit side of the largest patch of one hue, so that trim and shadow do not count."""
     hsv = np.asarray(Image.fromarray(colors[None]).convert("HSV"))[0]
-    has_hue = (hsv[:, 1] >= LEAST_SATURATION) & (hsv[:, 2] >= LEAST_VALUE)
+    has_hue = (hsv[:, 1] >= MIN_SATURATION) & (hsv[:, 2] >= MIN_VALUE)
     bins = hsv[:, 0].astype(np.intp) * HUE_BINS // 256
     counts = np.bincount(bins[has_hue], minlength=HUE_BINS)
     around = np.convolve(np.concatenate([counts[-1:], counts, counts[:1]]), [1, 1, 1], "valid")

@@ -18,7 +18,7 @@ SIZE_RANKS = {
 }  # fmt: skip
 TEXTURE_RANKS = {"smooth": 0, "bumpy": 1, "rough": 1, "textured": 1}
 # A smaller step could be noise: one pixel is over 1% of a small object.
-LEAST_STEP = 1.03
+MIN_STEP = 1.03
 # Framing is exact to about a hundredth of the frame, and each edge to a pixel.
 EXTENT_TOLERANCE, EDGE_PIXELS = 0.02, 2
 
@@ -89,12 +89,12 @@ def _out_of_order(
         for lower, higher in steps or _steps(members, attribute, ranks):
             compared = True
             low, high = (statistics.median(map(quantity, side)) for side in (lower, higher))
-            if high >= LEAST_STEP * low:
+            if high >= MIN_STEP * low:
                 continue
             low_label, high_label = lower[0].labels[attribute], higher[0].labels[attribute]
             # The one that strays from the rest of its class is at fault, if they are in order.
             rose, fell = math.log(low / usual(lower[0])), math.log(usual(higher[0]) / high)
-            if usual(higher[0]) < LEAST_STEP * usual(lower[0]):
+            if usual(higher[0]) < MIN_STEP * usual(lower[0]):
                 yield f"{names_of(higher)}: no {more} than {names_of(lower)}."
             elif rose > fell:
                 yield f"{names_of(lower)}: {low_label}, yet the {high_label} one is no {more}."

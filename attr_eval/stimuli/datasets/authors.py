@@ -3,6 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
+lazy from huggingface_hub import snapshot_download
+
 from attr_eval.errors import NotMeasurable, StimulusError
 from attr_eval.machine.telemetry import without_hub_telemetry
 from attr_eval.stimuli.datasets import LABELS_URL
@@ -30,7 +32,6 @@ def download_authors() -> ImageSet:
     if not complete.exists():
         if offline():
             raise NotMeasurable(f"{DATASET} is not downloaded yet, and HF_HUB_OFFLINE is set.")
-        from huggingface_hub import snapshot_download
 
         with locked("SyntheticKonkle"), without_hub_telemetry():
             try:
@@ -81,7 +82,7 @@ def read_authors(folder: Path, labels_file: Path | None = None) -> ImageSet:
 
 
 def _repair(labels: dict[str, str]) -> str:
-    """Mend the labels in place, and say how."""
+    """Fix the labels in place, and say how."""
     if labels["size"] in TEXTURES and labels["texture"] in SIZES:
         labels["size"], labels["texture"] = labels["texture"], labels["size"]
         return "repaired: size and texture swapped"

@@ -18,7 +18,7 @@ from attr_eval.storage.files import atomically
 PHOTOS_URL = "http://olivalab.mit.edu/MM/archives/ObjectCategories.zip"
 LABELS = "testdata.csv"
 TESTDATA_URL = f"{LABELS_URL}/KonkLab/{LABELS}"
-MOST_UNPACKED_BYTES = 4 * 2**30
+MAX_UNPACKED_BYTES = 4 * 2**30
 PAPER_NAMES = {
     "breadloaf": "bread",
     "camcorder": "camera",
@@ -43,7 +43,7 @@ def download_konkle() -> ImageSet:
 def _unpack(archive: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(archive) as zipped, atomically(folder) as partial:
-            if sum(member.file_size for member in zipped.infolist()) > MOST_UNPACKED_BYTES:
+            if sum(member.file_size for member in zipped.infolist()) > MAX_UNPACKED_BYTES:
                 raise zipfile.BadZipFile("it unpacks to far more than the photos take")
             # zipfile drops ".." and roots from names and makes no links, so nothing lands outside.
             zipped.extractall(partial)

@@ -18,6 +18,7 @@ from attr_eval.stimuli.sources import choose_classes
 from attr_eval.stimuli.table import LabelledImage
 from attr_eval.storage.digests import read_digest
 from attr_eval.storage.settings import read_toml
+lazy from attr_eval.stimuli.generation.backends import Painter
 
 __all__ = ["generate"]
 
@@ -55,7 +56,6 @@ def generate(
     @cache
     def painter() -> Paint:
         """Loaded for the first missing image, so that a finished folder needs no GPU."""
-        from attr_eval.stimuli.generation.backends import Painter
 
         return Painter(settings, weights.folder, settings_file.parent, accelerator)
 

@@ -71,7 +71,7 @@ class Painter:
             arguments.setdefault("max_sequence_length", 1024)
         torch.manual_seed(seed)  # OmniGen2 encodes the image to edit with the global generator.
         with explained(
-            "The generator failed", "Finished images are kept: mend the cause, and run again."
+            "The generator failed", "Finished images are kept: fix the cause, and run again."
         ):
             image: Image.Image = self._pipeline(**arguments).images[0]
         return image.convert("RGB")

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from huggingface_hub import snapshot_download
+
 from attr_eval.errors import ModelError
 from attr_eval.machine.telemetry import without_hub_telemetry
 from attr_eval.storage.digests import digest_of, file_digests
@@ -34,7 +36,6 @@ def find_weights(model: str, beside: Path) -> Weights:
 
 
 def _download(repository: str) -> Path:
-    from huggingface_hub import snapshot_download
 
     try:
         with without_hub_telemetry():

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+lazy from PIL import Image
+
 from attr_eval.errors import StimulusError
 from attr_eval.machine.threads import map_in_threads
 from attr_eval.progress import Progress, silent
@@ -18,6 +20,8 @@ from attr_eval.storage.checked import read_checked, write_checked
 from attr_eval.storage.digests import digest_of, digest_of_bytes, file_digests, read_digest
 from attr_eval.storage.files import atomically
 from attr_eval.storage.settings import read_toml
+lazy from attr_eval.stimuli.rendering.shapes import Shape
+lazy from attr_eval.stimuli.rendering.studio import photograph
 
 # Raise this when the renderer draws differently, so that a comparison can name it as the cause.
 RENDERER_VERSION = 1
@@ -40,8 +44,6 @@ class RenderedSource:
         """Read the user's own shape files now, so that a mistake shows before any slow work."""
         for path in self._files.values():
             if path.parent == self.settings.shapes:
-                from attr_eval.stimuli.rendering.shapes import Shape
-
                 read_toml(path, Shape)
 
     def shape_digests(self, classes: Sequence[str]) -> dict[str, str]:
@@ -80,10 +82,6 @@ class RenderedSource:
             progress("Rendering classes", done, len(jobs))
 
     def _render_class(self, name: str, folder: Path) -> Path:
-        from PIL import Image
-
-        from attr_eval.stimuli.rendering.shapes import Shape
-        from attr_eval.stimuli.rendering.studio import photograph
 
         shape = read_toml(self._files[name], Shape)
         background = rgb(self.settings.background)

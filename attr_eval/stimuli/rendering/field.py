@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -13,7 +13,6 @@ from attr_eval.storage.digests import read_digest
 
 THIS_SOURCE = read_digest(Path(__file__))[:8]
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 BOX, ELLIPSOID, CYLINDER, TORUS, TUBE, LATHE, SLAB = range(7)
 ADD, CARVE, PAINT = range(3)
@@ -50,7 +49,7 @@ REACH = 1.25
 CELL = 2 * REACH / CELLS
 CELL_RADIUS = CELL * math.sqrt(3) / 2
 BAND = 0.11
-MOST_BLEND = 0.6
+MAX_BLEND = 0.6
 CHART_SIDE = 256
 FAR = 1e3
 
@@ -69,7 +68,7 @@ class Scene(NamedTuple):
     near: Array
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile once per machine. Kernels allocate nothing, so they skip reference counting."""
     # Numba watches only a kernel's own file, yet those in tracer.py hold copies of the ones here.
     function.__qualname__ += f"_{THIS_SOURCE}"

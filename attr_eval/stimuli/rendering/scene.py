@@ -78,7 +78,7 @@ def build_scene(variant: shapes.Variant) -> Scene:
         tint = 0 if part.color else 1
         paint = np.array([*color, tint]) * part.shade**GAMMA
         action = field.ACTIONS[part.does]
-        blend = min(part.blend * zoom, field.MOST_BLEND)
+        blend = min(part.blend * zoom, field.MAX_BLEND)
         parts.append((first, len(solids), action, blend, paint, part.gloss))
     geometry = field.Geometry(
         np.array(solids, dtype=field.SOLID),

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from attr_eval.stimuli.rendering.settings import Color, Pose
 from attr_eval.storage.settings import Strict
 
-MOST_COPIES = 1000
+MAX_COPIES = 1000
 Axis = Literal["x", "y", "z"]
 Point = tuple[float, float, float]
 Lengths = tuple[PositiveFloat, PositiveFloat, PositiveFloat]
@@ -19,7 +19,7 @@ Radius = Annotated[float, Field(ge=0)]
 class Repeat(Strict):
     """Each copy is the one before, scaled and turned about the origin, and then moved."""
 
-    count: int = Field(ge=1, le=MOST_COPIES)
+    count: int = Field(ge=1, le=MAX_COPIES)
     step: Point = (0, 0, 0)
     turn: Point = (0, 0, 0)
     grow: PositiveFloat = 1
@@ -30,8 +30,8 @@ class Solid(Strict):
     rotate: Point = (0, 0, 0)
     scale: Lengths = (1, 1, 1)
     shell: Radius = 0
-    cut: list["AnySolid"] = Field(default=[], max_length=20)
-    within: list["AnySolid"] = Field(default=[], max_length=20)
+    cut: list[AnySolid] = Field(default=[], max_length=20)
+    within: list[AnySolid] = Field(default=[], max_length=20)
     mirror: Axis | None = None
     repeat: list[Repeat] = Field(default=[], max_length=4)
     does: Literal["add", "carve", "paint"] = "add"
@@ -139,8 +139,8 @@ class Variant(Strict):
             part.copies * (1 + sum(trim.copies for trim in (*part.cut, *part.within)))
             for part in parts
         )
-        if solids > MOST_COPIES:
-            raise ValueError(f"{solids:,} solids are over the limit of {MOST_COPIES:,}")
+        if solids > MAX_COPIES:
+            raise ValueError(f"{solids:,} solids are over the limit of {MAX_COPIES:,}")
         return self
 
 

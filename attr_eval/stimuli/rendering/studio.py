@@ -19,7 +19,7 @@ from attr_eval.stimuli.rendering.tracer import Surface, View
 # An object gets the higher share if it then still fits the frame, and is cut only for the lower.
 PIXEL_SHARES = {"small": (0.02, 0.10), "medium": (0.23, 0.40), "large": (0.76, 0.80)}
 FULLEST_EXTENT = 0.97
-MOST_ZOOM = 6
+MAX_ZOOM = 6
 WHOLE_SCENE = 4.6
 TO_LEVEL = 255 * np.linspace(0, 1, 2**14) ** (1 / GAMMA)
 
@@ -82,13 +82,13 @@ def _tighten(scene: Scene, surface: Surface, view: View, side: int) -> View:
 
 
 def _zoom_to_share(scene: Scene, surface: Surface, tight: View, least: float, most: float) -> View:
-    """A view of which the object covers at least `least`, if any does at up to MOST_ZOOM."""
+    """A view of which the object covers at least `least`, if any does at up to MAX_ZOOM."""
     covered = _outline(scene, surface, tight, 256)
     share = float(np.clip(covered.mean() * FULLEST_EXTENT**2, least, most))
     if covered.mean() >= share:
         return tight._replace(side=tight.side * float(np.sqrt(covered.mean() / share)))
     sums = np.pad(covered.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
-    for width in range(len(covered), len(covered) // MOST_ZOOM, -2):
+    for width in range(len(covered), len(covered) // MAX_ZOOM, -2):
         counts = sums[width:, width:] - sums[:-width, width:]
         counts -= sums[width:, :-width] - sums[:-width, :-width]
         if counts.max() >= share * width**2:

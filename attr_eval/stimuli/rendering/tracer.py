@@ -18,7 +18,7 @@ from attr_eval.stimuli.rendering.field import (
 )
 
 EYE_DISTANCE = 7.0
-MOST_STEPS = 200
+MAX_STEPS = 200
 SAMPLES = 2  # Along each side of a pixel.
 MISS = -1.0
 TILE_BUMPS, TILE_SIDE = 6, 64
@@ -124,7 +124,7 @@ def _march(
         travelled, leave = max(travelled, min(one, other)), min(leave, max(one, other))
     # On the flank of a bump, the surface is nearer than the field says.
     stride = 1 / math.hypot(1, 3 * surface.bump_height * surface.bump_frequency)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         if travelled > leave:
             return MISS
         gap = _gap(scene, surface, _moved(eye, ray, travelled))

@@ -14,7 +14,7 @@ from attr_eval.storage.checked import read_checked, write_checked
 
 
 @dataclass(frozen=True, kw_only=True)
-class Seat:
+class DeviceShare:
     """A device that this process has to itself, and which share of the work it starts with."""
 
     device: str
@@ -23,7 +23,7 @@ class Seat:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workplace:
+class DevicePool:
     scratch: Path  # Shared by the processes of one run, and removed after it.
     accelerator: str = "auto"
     scheduler: str = ""
@@ -38,13 +38,13 @@ class Workplace:
                 pass
 
     @contextmanager
-    def seat(self, model: Model) -> Iterator[Seat]:
+    def acquire(self, model: Model) -> Iterator[DeviceShare]:
         """Wait for a device. One model with all its cores beats several with a share each."""
         picks_its_own_device = self.scheduler or model.spec.kind == "python"
         devices = ["cpu"] if picks_its_own_device else self._devices()
         share = self.worker % len(devices)
         with locked(f"device-{share}", self.scratch):
-            yield Seat(device=devices[share], share=share, shares=len(devices))
+            yield DeviceShare(device=devices[share], share=share, shares=len(devices))
 
     def _devices(self) -> list[str]:
         # Asking imports torch, so one process asks and tells the others.

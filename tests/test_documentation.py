@@ -71,7 +71,7 @@ def test_the_python_examples_work(checkout):
 
 
 def test_the_documented_defaults_options_and_columns_are_the_real_ones():
-    [settings] = blocks("docs/images.md", "toml")
+    [settings] = blocks("docs/rendering.md", "toml")
     assert RenderSettings.model_validate(tomllib.loads(settings)) == RenderSettings()
     assert [
         f.name for f in flags(RunOptions) if f"--{f.name}" not in text_of("docs/options.md")

@@ -15,7 +15,7 @@ lazy from distributed import KilledWorker
 from attr_eval.embeddings.files import LazyImages
 from attr_eval.errors import ModelError, OptionError
 from attr_eval.machine.devices import usable_devices
-from attr_eval.models.encoder import Encoder, Floats, Precision, TextAbility
+from attr_eval.models.encoder import Encoder, Floats, Precision, Runtime, TextAbility
 from attr_eval.models.model import locate
 from attr_eval.models.spec import ModelSpec
 
@@ -46,6 +46,17 @@ class ClusterEncoder:
         [ability] = self._map(_text_ability, [None])
         assert isinstance(ability, TextAbility)
         return ability
+
+    @property
+    def layers(self) -> list[str]:
+        return []
+
+    @property
+    def runtime(self) -> Runtime:
+        return Runtime(name="python")
+
+    def embed_layers(self, images: Sequence[Image]) -> Iterator[dict[str, Floats]]:
+        raise NotImplementedError
 
     def embed_images(self, images: Sequence[Image]) -> Iterator[Floats]:
         assert isinstance(images, LazyImages)

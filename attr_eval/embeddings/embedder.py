@@ -13,8 +13,14 @@ from attr_eval.embeddings.cluster import ClusterEncoder, Job
 from attr_eval.embeddings.files import LazyImages, read_unchanged
 from attr_eval.embeddings.pool import DevicePool, DeviceShare
 from attr_eval.embeddings.store import Store
-from attr_eval.errors import AttrEvalError, InvalidMeasurement, ModelError, StorageError
-from attr_eval.models.encoder import Encoder, Floats, TextAbility
+from attr_eval.errors import (
+    AttrEvalError,
+    InvalidMeasurement,
+    ModelError,
+    NotMeasurable,
+    StorageError,
+)
+from attr_eval.models.encoder import OUTPUT, Encoder, Floats, Runtime, TextAbility
 from attr_eval.models.model import Model
 from attr_eval.stimuli.table import LabelledImage
 from attr_eval.storage.cache import LABEL_FILE, cache_path, locked
@@ -40,11 +46,13 @@ class Embedder:
         self._unusable: set[str] = set()
         self._failure: AttrEvalError | None = None
 
-    def expect(self, images: Sequence[LabelledImage], prompts: Sequence[str]) -> None:
+    def expect(
+        self, images: Sequence[LabelledImage], prompts: Sequence[str], layers: bool = False
+    ) -> None:
         """Announce all that the run will ask for, so that the model is loaded only once."""
         self._expected = images, prompts
 
-    def images(self, images: Sequence[LabelledImage]) -> Floats:
+    def images(self, images: Sequence[LabelledImage], layer: str = OUTPUT) -> Floats:
         keys, names = [image.digest for image in images], (image.name for image in images)
         return self._vectors(self._images, keys, names, (images, ()))
 
@@ -56,6 +64,12 @@ class Embedder:
         if self._stored_ability() is None:
             self._embed(((), ()), enough=lambda: self._stored_ability() is not None)
         return self._stored_ability() or TextAbility()
+
+    def layers(self) -> list[str]:
+        raise NotMeasurable(f"{self.model.spec.name} has no layers to read.")
+
+    def runtime(self) -> Runtime | None:
+        return None
 
     def _stored_ability(self) -> TextAbility | None:
         if self._ability is None and (stored := read_checked(self._ability_file)):

@@ -14,7 +14,7 @@ from PIL.Image import Image
 
 from attr_eval.errors import ModelError
 from attr_eval.machine.failures import explained
-from attr_eval.models.encoder import Floats, TextAbility
+from attr_eval.models.encoder import Floats, Runtime, TextAbility
 from attr_eval.models.spec import ModelSpec
 
 BATCH_SIZE = 32
@@ -69,6 +69,17 @@ class CustomEncoder:
         if has_text_encoder(self._spec):
             return TextAbility()
         return TextAbility(refusal=f"{self._spec.name} has no method encode_texts.")
+
+    @property
+    def layers(self) -> list[str]:
+        return []
+
+    @property
+    def runtime(self) -> Runtime:
+        return Runtime(name="python")
+
+    def embed_layers(self, images: Sequence[Image]) -> Iterator[dict[str, Floats]]:
+        raise NotImplementedError
 
     def embed_images(self, images: Sequence[Image]) -> Iterator[Floats]:
         return self._embed("encode_images", _image_batches(images))

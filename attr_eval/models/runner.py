@@ -19,7 +19,7 @@ from attr_eval.errors import ModelError
 from attr_eval.machine.failures import WRAP_IT, explained, summary
 from attr_eval.machine.threads import map_in_threads, usable_cores
 from attr_eval.models.eager import Eager
-from attr_eval.models.encoder import Floats, Precision, TextAbility
+from attr_eval.models.encoder import Floats, Precision, Runtime, TextAbility
 from attr_eval.models.files import Files
 from attr_eval.models.graph import Graph, converted_graph, graph_folder, kept_graph
 from attr_eval.models.network import Network, Tower
@@ -76,6 +76,17 @@ class NetworkEncoder:
         if self._spec.kind == "open_clip" or self._files.tokenizer:
             return TextAbility()
         return TextAbility(refusal=f"{self._spec.name} has no text encoder.")
+
+    @property
+    def layers(self) -> list[str]:
+        return list(self._images._tower.layers)
+
+    @property
+    def runtime(self) -> Runtime:
+        return Runtime(name="openvino" if self._images._graph else "pytorch")
+
+    def embed_layers(self, images: Sequence[Image]) -> Iterator[dict[str, Floats]]:
+        raise NotImplementedError
 
     def embed_images(self, images: Sequence[Image]) -> Iterator[Floats]:
         with explained(f"{self._spec.name} failed on images", WRAP_IT):

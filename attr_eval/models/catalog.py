@@ -1,15 +1,21 @@
 """The built-in models, and those that --model and --weights describe."""
 
+import glob
+import os
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from attr_eval.errors import ModelError, OptionError, unknown
 from attr_eval.models.spec import Kind, ModelSpec, Resize, Supplied
 
 PAPER_MODELS = ("cvcl", "dino_infant", "dino_imagenet", "clip", "siglip", "resnext")
+BASELINE_MODELS = ("pixels", "untrained")
+SWEPT_MODEL = "checkpoint"  # One name for all, so that `attr-eval compare` takes any two.
+MAX_CHECKPOINTS = 10_000
 KINDS: tuple[Kind, ...] = ("open_clip", "hf", "timm", "cvcl", "dino", "python")
 
 RESIZES = {
@@ -142,11 +148,51 @@ def parse_model(name: str, text: str) -> ModelSpec:
     return _from_library(spec, where.removeprefix("hf-hub:"))
 
 
-def spec_of_object(encoder: object, name: str) -> ModelSpec:
+def spec_of_object(
+    encoder: object, name: str, transform: Callable[[Any], Any] | None = None
+) -> ModelSpec:
     """Describe an encoder that the caller already holds."""
     _check_name(name)
     source = type(encoder).__name__
-    return ModelSpec(name=name, kind="python", source=source, supplied=Supplied(encoder))
+    return ModelSpec(name=name, kind="python", source=source, supplied=Supplied(encoder, transform))
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One step of a sweep. Calling it describes the model, or raises for this step alone."""
+
+    text: str  # KIND:WHERE, as --model takes it.
+
+    def __call__(self) -> ModelSpec:
+        return parse_model(SWEPT_MODEL, self.text)
+
+
+def checkpoints_of(text: str) -> tuple[str, dict[str, Checkpoint]]:
+    """Read a sweep's KIND:GLOB: a text that identifies the sweep, and its checkpoints in order."""
+    parts = re.fullmatch(r"((?:cvcl|dino|hf):|(?:open_clip|timm):(?:[\w./-]+@)?)(.+)", text)
+    if not parts:
+        raise OptionError(
+            f"Cannot sweep {text!r}. Write cvcl:GLOB, dino:GLOB, hf:GLOB, open_clip:ARCH@GLOB or "
+            "timm:ARCH@GLOB, in quotes."
+        )
+    pattern = os.path.expanduser(parts[2])  # noqa: PTH111 (a pattern is not a path)
+    paths = glob.glob(pattern, recursive=True)  # noqa: PTH207
+    if not 0 < len(paths) <= MAX_CHECKPOINTS:
+        raise OptionError(
+            f"{len(paths):,} files match {pattern}. Give a pattern for 1 to {MAX_CHECKPOINTS:,}."
+        )
+    root = Path(re.split(r"[*?\[]", pattern)[0] + "_").parent
+    names = {"/".join(Path(path).parts[len(root.parts) :]): path for path in paths}
+    ordered = sorted(names, key=natural_key)
+    return f"{parts[1]}{root.resolve()}", {
+        name: Checkpoint(parts[1] + names[name]) for name in ordered
+    }
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts step9 before step10."""
+    pieces = re.split(r"([0-9]+)", name)
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
 
 
 def _from_library(spec: ModelSpec, where: str) -> ModelSpec:

@@ -39,6 +39,7 @@ class Model:
     precision: Precision
     fingerprint: dict[str, str]
     files: Files | None  # None for an encoder that the user wrote.
+    notes: tuple[str, ...] = ()  # Sentences for the summary and the report.
 
     @property
     def key(self) -> str | None:

@@ -1,8 +1,9 @@
 """A model described as data. Making one loads nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal["open_clip", "hf", "timm", "cvcl", "dino", "torchvision", "python"]
 
@@ -20,6 +21,7 @@ class Supplied:
     """Holds a caller's encoder, and compares by identity whatever the encoder's class does."""
 
     encoder: object
+    transform: Callable[[Any], Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,7 @@ class ModelSpec:
     kind: Kind
     source: str  # For reports, so never an absolute path.
     custom_weights: bool = False  # --weights replaced a built-in model's.
+    training_data: str = ""  # Known for the built-in models.
 
     path: Path | None = None  # The user's file or folder. It comes before the hub and the URL.
     repo: str = ""

@@ -61,6 +61,7 @@ def read_manifest(path: Path, further_attributes: Sequence[str] = ()) -> ImageSe
         attributes=attributes,
         settings=provenance.settings if provenance else {},
         shapes=provenance.shapes if provenance else {},
+        standard=provenance is not None and provenance.origin != "rendered",
         row_counts=dict(counts),
     )
 

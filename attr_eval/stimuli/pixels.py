@@ -10,8 +10,11 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from attr_eval.errors import StimulusError
 
 Pixels = NDArray[np.uint8]
+# Raise this when a file decodes to other pixels, so that no stored result outlives the change.
+DECODER_VERSION = 1
 WHITE = (255, 255, 255)
 MAX_PIXELS = 80_000_000
+MAX_PADDED_SIDE = 2048  # More than models take, and a long strip would pad to gigabytes.
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF")
 # Compression leaves a plain background a few levels off.
 BACKGROUND_TOLERANCE = 12
@@ -29,7 +32,10 @@ def read_bytes(path: Path) -> bytes:
         raise StimulusError(f"{path} cannot be read: {error.strerror}") from error
 
 
-def decode_image(content: bytes, name: str, at_least: int | None = None) -> Image.Image:
+def decode_image(
+    content: bytes, name: str, at_least: int | None = None, *, square: bool = False
+) -> Image.Image:
+    """With `square`, the image is centered on a square of its own background color."""
     try:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > MAX_PIXELS:
@@ -38,7 +44,7 @@ def decode_image(content: bytes, name: str, at_least: int | None = None) -> Imag
             image.draft(None, (at_least, at_least))
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
-        return _as_rgb(image)
+        return _padded(_as_rgb(image)) if square else _as_rgb(image)
     except Image.DecompressionBombError as error:
         raise StimulusError(f"{name} has over {MAX_PIXELS:,} pixels; scale it down") from error
     except UnidentifiedImageError as error:
@@ -60,6 +66,24 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         page = Image.new("RGBA", image.size, WHITE)
         return Image.alpha_composite(page, image.convert("RGBA")).convert("RGB")
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _padded(image: Image.Image) -> Image.Image:
+    if image.width == image.height:
+        return image
+    side = min(max(image.size), MAX_PADDED_SIDE)
+    width, height = (max(1, round(each * side / max(image.size))) for each in image.size)
+    image = image.resize((width, height))
+    page = Image.new("RGB", (side, side), background_color(np.asarray(image)))
+    page.paste(image, ((side - width) // 2, (side - height) // 2))
+    return page
+
+
+def background_color(pixels: Pixels) -> tuple[int, int, int]:
+    """The median color of the outermost pixels."""
+    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    red, green, blue = np.median(border, axis=0).astype(int).tolist()
+    return red, green, blue
 
 
 def foreground(pixels: Pixels, background: tuple[int, int, int] = WHITE) -> NDArray[np.bool_]:

@@ -18,7 +18,9 @@ Source = RenderedSource | ImageSet
 MANIFEST_ENDINGS = (".csv", ".tsv", ".txt")
 
 
-def open_stimuli(text: str, further_attributes: Sequence[str] = ()) -> Source:
+def open_stimuli(
+    text: str, further_attributes: Sequence[str] = (), progress: Progress = silent
+) -> Source:
     path = Path(text).expanduser()
     if path.suffix.lower() in MANIFEST_ENDINGS:
         return read_manifest(path, further_attributes)

@@ -44,6 +44,8 @@ class ImageSet:
     settings: Mapping[str, JsonValue] = field(default_factory=dict)  # How they were made.
     shapes: Mapping[str, str] = field(default_factory=dict)  # Class to its shape file's digest.
     row_counts: Mapping[str, int] = field(default_factory=dict)  # What became of the label rows.
+    standard: bool = False  # Whether these are images that the paper's ranges apply to.
+    untested: tuple[str, ...] = ()  # The other columns of the table of labels.
     shareable: bool = False  # Whether a report may show the images without being asked to.
 
     @cached_property

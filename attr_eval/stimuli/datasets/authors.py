@@ -77,6 +77,7 @@ def read_authors(folder: Path, labels_file: Path | None = None) -> ImageSet:
         origin="paper",
         attributes=ATTRIBUTES,
         row_counts=dict(counts.most_common()),
+        standard=True,
         shareable=True,
     )
 

@@ -79,4 +79,6 @@ def read_konkle(folder: Path, labels: Path | None = None) -> ImageSet:
             entries[path] = Entry(row, name, str(path), {"class": paper_name, **values})
             counts["used"] += 1
     images = gather(sheet.path, list(entries.values()), sheet.problems)
-    return ImageSet(images=images, origin="konkle", attributes=(), row_counts=dict(counts))
+    return ImageSet(
+        images=images, origin="konkle", attributes=(), row_counts=dict(counts), standard=True
+    )

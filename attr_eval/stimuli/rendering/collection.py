@@ -36,6 +36,7 @@ class RenderedSource:
     def __init__(self, settings: RenderSettings) -> None:
         self.settings = settings
         self.origin: Origin = "builtin" if settings == RenderSettings() else "rendered"
+        self.standard = self.origin == "builtin"
         self.recorded_settings = {**settings.model_dump(mode="json"), "renderer": RENDERER_VERSION}
         self._files = settings.shape_files()
         self.classes = tuple(sorted(self._files))
@@ -70,6 +71,7 @@ class RenderedSource:
             attributes=self.attributes,
             settings=recorded,
             shapes=shapes,
+            standard=self.standard,
             shareable=self.settings.shapes is None,
         )
 

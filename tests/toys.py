@@ -11,6 +11,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+lazy from attr_eval.stimuli import export
+lazy from attr_eval.stimuli.manifest import read_manifest
+lazy from attr_eval.stimuli.standard import default_provenance
+lazy from attr_eval.storage.checked import write_checked
+
 COLORS = ["blue", "brown", "gray", "green", "orange", "pink", "purple", "red", "yellow"]
 SIZES = ["small", "medium", "large"]
 TEXTURES = ["smooth", "bumpy"]
@@ -34,7 +39,7 @@ def labels_in(image):
     return json.loads(image.tobytes())
 
 
-def write_set(folder, rows=None, origin=None):
+def write_set(folder, rows=None, origin=None, draw=picture_of):
     """Write the images and their manifest. With an `origin`, the paper's ranges apply."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -43,12 +48,12 @@ def write_set(folder, rows=None, origin=None):
         writer = csv.DictWriter(file, ["path", *rows[0]])
         writer.writeheader()
         for number, labels in enumerate(rows):
-            picture_of({**labels, "id": number}).save(folder / f"{number}.png")
+            draw({**labels, "id": number}).save(folder / f"{number}.png")
             writer.writerow({"path": f"{number}.png", **labels})
     if origin:
-        (folder / "attr_eval-images.json").write_text(
-            json.dumps({"origin": origin, "settings": {}})
-        )
+        images = read_manifest(folder / "manifest.csv")
+        export.write_provenance(folder, default_provenance(origin, images.classes))
+        write_checked(folder / export.CHECKSUMS, sorted(map(export.checksum, images.images)))
     return folder / "manifest.csv"
 
 

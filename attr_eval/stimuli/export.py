@@ -1,6 +1,6 @@
 """Write a set of images to a folder that reads back as the same set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -9,15 +9,19 @@ from pydantic import JsonValue, ValidationError
 from attr_eval.errors import StimulusError
 from attr_eval.machine.threads import map_in_threads
 from attr_eval.stimuli.contact_sheet import contact_sheet
+from attr_eval.stimuli.design import ATTRIBUTES
 from attr_eval.stimuli.labels import path_safe
 from attr_eval.stimuli.pixels import read_bytes
 from attr_eval.stimuli.table import ImageSet, LabelledImage
+from attr_eval.storage.checked import write_checked
+from attr_eval.storage.digests import digest_of
 from attr_eval.storage.files import atomically, write_atomically
 from attr_eval.storage.settings import Strict
 from attr_eval.storage.spreadsheet import to_csv
 
 MANIFEST = "manifest.csv"
 PROVENANCE = "attr_eval-images.json"
+CHECKSUMS = "attr_eval-checksums.json"
 COLUMNS = ("class", "color", "size", "texture", "variant", "pixel_share")
 
 
@@ -43,8 +47,16 @@ def write_provenance(folder: Path, provenance: Provenance) -> None:
     write_atomically(folder / PROVENANCE, provenance.model_dump_json(indent=2) + "\n")
 
 
-def write_manifest(folder: Path, labels: Mapping[str, Mapping[str, str]]) -> None:
+def checksum(image: LabelledImage) -> str:
+    """Changes if the image is replaced or relabelled."""
+    return digest_of([image.digest, *map(image.label, ("class", *ATTRIBUTES, "variant"))])
+
+
+def write_manifest(
+    folder: Path, labels: Mapping[str, Mapping[str, str]], checksums: Iterable[str]
+) -> None:
     """`labels` holds the COLUMNS of each image, by its path within the folder."""
+    write_checked(folder / CHECKSUMS, sorted(checksums))
     rows = [[name, *(labels[name][column] for column in COLUMNS)] for name in sorted(labels)]
     write_atomically(folder / MANIFEST, to_csv(["path", *COLUMNS], rows))
 
@@ -62,4 +74,5 @@ def export(images: ImageSet, folder: Path) -> None:
         write_contact_sheet(folder, members)
 
     list(map_in_threads(write_class, images.by_class().values()))
-    write_manifest(folder, {image.name: image.labels for image in images.images})
+    labels = {image.name: image.labels for image in images.images}
+    write_manifest(folder, labels, map(checksum, images.images))

@@ -4,23 +4,27 @@ import re
 import sys
 import unicodedata
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import lru_cache
 
 INVISIBLE = re.compile("[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 NO_VALUE = {"#n/a", "n/a", "na", "nan", "null"}  # As spreadsheets, R and pandas write it.
+NUMBER = re.compile(r"[-+]?(\d{1,20}|\d{0,20}[.,]\d{1,20})(e[-+]\d\d?)?", re.ASCII)
+AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # The comma may mark thousands.
 
 
 @lru_cache(maxsize=4096)
 def clean_label(text: str, column: str) -> str:
     words = unicodedata.normalize("NFKC", INVISIBLE.sub("", text)).lower().split()
-    label = " ".join(words).removesuffix(".")
-    if label in NO_VALUE and column not in {"class", ""}:
+    label = " ".join(words).removesuffix(".").replace("−", "-")
+    is_value = column not in {"class", ""}
+    if is_value and label in NO_VALUE:
         return ""
     if column == "color":
         label = re.sub(r"\bgrey\b", "gray", label).replace("colour", "color")
-    # Spreadsheets turn the variant 01 into 1 or 1.0.
-    if column == "variant" and (number := re.fullmatch(r"0*(\d+)([.,]0+)?(e\+0+)?", label)):
-        label = number[1]
+    # Spreadsheets turn 01 into 1 or 1.0, and 0.5 into 0,5. `float` reads the one spelling.
+    if is_value and NUMBER.fullmatch(label) and not AMBIGUOUS_NUMBER.fullmatch(label):
+        label = f"{Decimal(label.replace(',', '.')).normalize() + 0:f}"
     return sys.intern(label)
 
 

@@ -1,21 +1,32 @@
-"""Turn an image file into the RGB pixels that a person sees in it."""
+"""Turn an image file into the sRGB pixels that a person sees in it."""
 
 import io
+import struct
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from attr_eval.errors import StimulusError
+lazy from attr_eval.stimuli.profiles import to_srgb
 
 Pixels = NDArray[np.uint8]
 # Raise this when a file decodes to other pixels, so that no stored result outlives the change.
-DECODER_VERSION = 1
+DECODER_VERSION = 2
 WHITE = (255, 255, 255)
 MAX_PIXELS = 80_000_000
 MAX_PADDED_SIDE = 2048  # More than models take, and a long strip would pad to gigabytes.
-FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF")
+FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
+TRANSPOSITIONS = {  # By EXIF orientation.
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 # Compression leaves a plain background a few levels off.
 BACKGROUND_TOLERANCE = 12
 
@@ -37,35 +48,51 @@ def decode_image(
 ) -> Image.Image:
     """With `square`, the image is centered on a square of its own background color."""
     try:
-        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         if at_least:
             image.draft(None, (at_least, at_least))
         image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-        return _padded(_as_rgb(image)) if square else _as_rgb(image)
+        image = _as_srgb(_upright(image))
+        image.info = {}  # Or a model's own preprocessing might turn or convert it again.
+        return _padded(image) if square else image
     except Image.DecompressionBombError as error:
         raise StimulusError(f"{name} has over {MAX_PIXELS:,} pixels; scale it down") from error
     except UnidentifiedImageError as error:
         raise StimulusError(f"{name} is not an image; save it as PNG, JPEG or WebP") from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise StimulusError(f"{name} is damaged ({error}); save or copy it again") from error
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I;16"):  # Pillow would clip these to white.
-        levels = np.asarray(image)
-        gray = np.rint(levels / 257).astype(np.uint8)
-        if "transparency" in image.info:
-            gray[levels == image.info["transparency"]] = 255
-        return Image.fromarray(gray).convert("RGB")
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` also writes the other tags back, and fails on any odd one."""
+    try:
+        turn = TRANSPOSITIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except SyntaxError, TypeError, ValueError, struct.error:
+        return image  # As viewers show an image whose EXIF data is unreadable.
+    return image if turn is None else image.transpose(turn)
+
+
+def _as_srgb(image: Image.Image) -> Image.Image:
     if image.mode in {"I", "F"}:
         raise ValueError("32-bit pixels have no fixed white; 8 or 16 bits are needed")
-    if image.has_transparency_data:  # Pillow would show whatever color the clear pixels hide.
-        page = Image.new("RGBA", image.size, WHITE)
-        return Image.alpha_composite(page, image.convert("RGBA")).convert("RGB")
-    return image if image.mode == "RGB" else image.convert("RGB")
+    profile, alpha = image.info.get("icc_profile"), None
+    if image.mode.startswith("I;16"):  # Pillow would clip these to white.
+        levels = np.asarray(image)
+        if "transparency" in image.info:
+            alpha = Image.fromarray(levels != image.info["transparency"])
+        image = Image.fromarray(np.rint(levels / 257).astype(np.uint8))
+    elif image.has_transparency_data:
+        image = image.convert("LA" if image.mode in {"L", "LA"} else "RGBA")
+        alpha = image.getchannel("A")
+    if image.mode not in {"L", "RGB", "CMYK"}:
+        image = image.convert("L" if image.mode == "LA" else "RGB")
+    if profile:
+        image = to_srgb(image, profile)
+    if alpha:  # Pillow would show whatever color the clear pixels hide.
+        return Image.composite(image.convert("RGB"), Image.new("RGB", image.size, WHITE), alpha)
+    return image.convert("RGB")
 
 
 def _padded(image: Image.Image) -> Image.Image:

@@ -10,43 +10,60 @@ from attr_eval.stimuli.labels import clean_label
 from attr_eval.stimuli.rendering.collection import RenderedSource
 from attr_eval.stimuli.rendering.settings import RenderSettings, read_settings
 from attr_eval.stimuli.table import ImageSet
+lazy from attr_eval.stimuli.class_folders import read_class_folders
 lazy from attr_eval.stimuli.datasets.authors import download_authors, read_authors
 lazy from attr_eval.stimuli.datasets.konkle import download_konkle, read_konkle
 lazy from attr_eval.stimuli.manifest import read_manifest
 
 Source = RenderedSource | ImageSet
-MANIFEST_ENDINGS = (".csv", ".tsv", ".txt")
+MANIFEST_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
+MANIFEST_NAMES = ("manifest.csv", "metadata.csv", "manifest.xlsx")
+OWN_IMAGES = "a .csv or .xlsx manifest, or a folder of class folders"
 
 
 def open_stimuli(
     text: str, further_attributes: Sequence[str] = (), progress: Progress = silent
 ) -> Source:
-    path = Path(text).expanduser()
-    if path.suffix.lower() in MANIFEST_ENDINGS:
-        return read_manifest(path, further_attributes)
+    is_paper = text.partition(":")[0] == "paper"
+    if text != "builtin" and not is_paper and (own := _own(text, further_attributes, pad=True)):
+        return own
     for column in further_attributes:
         if column not in ATTRIBUTES:
             raise OptionError(f"--attribute {column} needs --stimuli with a manifest that has it.")
     if text == "builtin":
         return RenderedSource(RenderSettings())
-    if text == "paper" or text.startswith("paper:"):
-        return _dataset("--stimuli", text, read_authors, download_authors)
-    if path.suffix.lower() == ".toml":
-        source = RenderedSource(read_settings(path))
+    if is_paper:
+        return _dataset("--stimuli", text, read_authors, lambda: download_authors(progress))
+    if text.lower().endswith(".toml"):
+        source = RenderedSource(read_settings(Path(text).expanduser()))
         source.check_shapes()
         return source
     raise OptionError(
         f"Unknown source of images {text!r}. Give builtin, paper, paper:DIR, a .toml file of "
-        "render settings or a .csv manifest."
+        f"render settings, {OWN_IMAGES}."
     )
 
 
 def open_photos(text: str) -> ImageSet:
-    if text == "konkle" or text.startswith("konkle:"):
+    """Photos are never padded: each model crops them in its own way, as in the paper."""
+    if text.partition(":")[0] == "konkle":
         return _dataset("--photos", text, read_konkle, download_konkle)
-    if text.lower().endswith(MANIFEST_ENDINGS):
-        return read_manifest(Path(text).expanduser())
-    raise OptionError(f"Unknown --photos {text!r}. Give konkle, konkle:DIR or a .csv manifest.")
+    if own := _own(text, (), pad=False):
+        return own
+    raise OptionError(f"Unknown --photos {text!r}. Give konkle, konkle:DIR, {OWN_IMAGES}.")
+
+
+def _own(text: str, further_attributes: Sequence[str], *, pad: bool) -> ImageSet | None:
+    path = Path(text).expanduser()
+    if text and path.is_dir():
+        tables = [name for name in MANIFEST_NAMES if (path / name).exists()]
+        if not tables:
+            return read_class_folders(path, further_attributes, pad=pad)
+        if len(tables) > 1:
+            raise OptionError(f"{path} holds {' and '.join(tables)}. Name the one to use.")
+        path /= tables[0]
+    is_table = path.suffix.lower() in MANIFEST_ENDINGS
+    return read_manifest(path, further_attributes, pad=pad) if is_table else None
 
 
 def _dataset(

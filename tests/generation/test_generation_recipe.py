@@ -11,7 +11,9 @@ import pytest
 from tiny_generators import contents, save_omnigen2, write_settings
 
 from attr_eval.errors import ModelError, OptionError
+from attr_eval.stimuli import standard as standard_sets
 from attr_eval.stimuli.audit import audit
+from attr_eval.stimuli.export import read_provenance
 from attr_eval.stimuli.generation import generate
 from attr_eval.stimuli.manifest import read_manifest
 
@@ -166,6 +168,47 @@ def test_other_settings_or_weights_are_refused_but_a_move_is_not(run, tmp_path, 
     with pytest.raises(OptionError, match=r"other settings \(weights\)"):
         run(model="moved")
     assert contents(tmp_path / "out") == before
+
+
+def test_only_the_default_recipe_is_standard_and_resuming_hides_no_change(
+    run, tmp_path, monkeypatch
+):
+    def standard(out):
+        return read_manifest(tmp_path / out / "manifest.csv").standard
+
+    run("out", classes=["apple"])
+    assert not standard("out")
+    # The true default would draw 120 large images, so this small recipe stands in for it.
+    small = read_provenance(tmp_path / "out")
+    recipe = {
+        key: value for key, value in small.settings.items() if key not in {"model", "weights"}
+    }
+    default = standard_sets.default_provenance("generated", ["apple"]).settings
+    assert recipe == default | {"canvas": 80, "resolution": 80, "colors": ["blue", "red"]}
+    small = small.model_copy(update={"settings": recipe})
+    monkeypatch.setattr(standard_sets, "default_provenance", lambda origin, classes: small)
+    assert standard("out")
+    image = tmp_path / "changed/apple/apple_red_small_bumpy_2.png"
+    shutil.copyfile(image.with_stem("apple_red_large_bumpy_2"), image)
+    run("out", classes=["apple"])
+    assert not standard("out")
+    image.unlink()
+    run("out", classes=["apple"])
+    assert standard("out")
+
+
+@pytest.mark.parametrize("lost", ["transformer", "shard", "weights"])
+def test_half_downloaded_weights_are_refused(run, tmp_path, weights, lost):
+    part = shutil.copytree(weights, tmp_path / "half") / "transformer"
+    if lost == "shard":
+        shards = {"weight_map": {"layer": "second.safetensors"}}
+        (part / "model.safetensors.index.json").write_text(json.dumps(shards))
+    elif lost == "weights":
+        next(part.glob("*.safetensors")).unlink()
+    else:
+        shutil.rmtree(part)
+    with pytest.raises(ModelError, match="half is incomplete: it lacks transformer/"):
+        run(model="half")
 
 
 @pytest.mark.parametrize("name", ["out", "out/notes.txt", "out/attr_eval-images.json"])

@@ -21,12 +21,12 @@ SELECTION = {"attributes": "color", "modes": "textvision", "protocols": "release
 @pytest.fixture(scope="module")
 def stimuli(tmp_path_factory):
     """Noise, so that nothing but a fitted layer can tell the labels."""
-    manifest = write_set(tmp_path_factory.mktemp("noise"), ROWS, origin="generated")
     rng = np.random.default_rng(0)
-    for number in range(len(ROWS)):
-        pixels = rng.integers(0, 256, (4, 4, 3), dtype=np.uint8)
-        Image.fromarray(pixels).save(manifest.parent / f"{number}.png")
-    return manifest
+
+    def noise(labels):
+        return Image.fromarray(rng.integers(0, 256, (4, 4, 3), dtype=np.uint8))
+
+    return write_set(tmp_path_factory.mktemp("noise"), ROWS, origin="generated", draw=noise)
 
 
 @pytest.fixture(scope="module")

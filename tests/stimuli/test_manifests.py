@@ -1,13 +1,19 @@
+import csv
+import io
 import random
 import unicodedata
 
+import openpyxl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from toys import Sees, design, picture_of, write_set
 
 from attr_eval import evaluate
 from attr_eval.errors import StimulusError
 from attr_eval.stimuli import sheet
 from attr_eval.stimuli.manifest import read_manifest
+from attr_eval.stimuli.sources import open_photos, open_stimuli
 
 CLEAN = """\
 path,class,color,size,variant
@@ -44,6 +50,7 @@ HABITS = {
     "title": lambda text: "My images; path and class,,\n\n" + text,
     "semicolons": lambda text: "sep=;\n" + text.replace(",", ";"),
     "tabs": lambda text: text.replace(",", "\t"),
+    "hugging face": lambda text: text.replace("path,class", "file_name,label"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
 }
@@ -73,7 +80,9 @@ def test_accents_survive_each_encoding(folder, encoding):
     assert read(folder, CLEAN, encoding) == EXPECTED
 
 
-@pytest.mark.parametrize("word", ["é", "größe", "杯", "чашка", "Ãb", "naïve œuf"])
+@pytest.mark.parametrize(
+    "word", ["é", "größe", "杯", "чашка", "Ãb", "ä", "ж", "猫", "δ", "naïve œuf"]
+)
 def test_utf8_is_never_taken_for_another_encoding(folder, word):
     labels = read(folder, CLEAN.replace("cup", word))
     assert labels["img/c.png"]["class"] == word.lower()
@@ -87,6 +96,117 @@ def test_habits_combine(folder):
             if name not in {"tabs", "cr", "drive"} and rng.random() < 0.4:
                 text = habit(text)
         assert read(folder, text, rng.choice(["utf-8", "utf-8-sig", "utf-16"])) == EXPECTED, text
+
+
+seeded = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+# Labels that are already in their one spelling.
+LABELS = st.from_regex(r"[k-mé-ïа-я杯猫]([k-mé-ïа-я杯猫,;|'\"]{0,5})", fullmatch=True)
+
+
+@seeded
+@given(
+    name=LABELS,
+    color=LABELS,
+    order=st.permutations(range(4)),
+    separator=st.sampled_from(",;\t|"),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_whatever_a_csv_writer_saves_reads_back(
+    folder, name, color, order, separator, ending, quoting, encoding
+):
+    rows = [
+        ["path", "class", "color", "note"],
+        ["img/b.png", name, color, color],
+        ["img/c.png", name, "red", ""],
+    ]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator=ending, quoting=quoting)
+    writer.writerows([row[at] for at in order] for row in rows)
+    assert read(folder, text.getvalue(), encoding) == {
+        "img/b.png": {"class": name, "color": color},
+        "img/c.png": {"class": name, "color": "red"},
+    }
+
+
+@seeded
+@given(st.integers(0, len(CLEAN)), st.integers(0, 9), st.binary(max_size=6), st.integers(0, 3))
+def test_damage_gives_labels_or_a_message_and_never_a_traceback(folder, at, cut, junk, start):
+    clean, first = CLEAN.encode(), [b"", b"", b"\xff\xfe", b"PK\3\4"][start]
+    (folder / "set.csv").write_bytes(first + clean[:at] + junk + clean[at + cut :])
+    try:
+        outcome = {image.name for image in read_manifest(folder / "set.csv").images} <= {*EXPECTED}
+    except StimulusError as error:
+        outcome = "set.csv" in str(error)
+    assert outcome
+
+
+def with_blur(folder, first, second="7"):
+    (folder / "set.csv").write_text(
+        f"path;class;blur\nimg/b.png;cup;{first}\nimg/c.png;cup;{second}"
+    )
+    return open_stimuli(str(folder / "set.csv"), ["blur"]).column("blur")
+
+
+@seeded
+@given(st.integers(-9999, 9999), st.sampled_from(["{}", "{:.2f}", "{:07.4f}", "{:+.4E}"]))
+def test_a_number_has_one_spelling_and_keeps_its_value(folder, hundredths, form):
+    written = form.format(hundredths / 100)
+    assert (
+        with_blur(folder, written, written.replace(".", ",") + "\nimg/café 1.png;cup;x")[:2]
+        == [f"{hundredths / 100:g}"] * 2
+    )
+
+
+def test_a_comma_that_may_mark_thousands_is_not_guessed(folder):
+    assert with_blur(folder, "0,125") == ["0.125", "7"]
+    with pytest.raises(StimulusError, match=r"row 2: the blur 1,250 could be 1250 or 1\.250"):
+        with_blur(folder, "1,250")
+
+
+def test_columns_that_are_not_tested_are_named(folder):
+    text = ",file_name,label,class,color,Mass,blur\n0,img/b.png,0,cup,red,1,1\n"
+    text += "1,img/c.png,0,cup,blue,1,2"
+    (folder / "metadata.csv").write_text(text)
+    images = open_stimuli(str(folder), ["blur"])
+    assert (images.classes, images.attributes) == (("cup",), ("color", "blur"))
+    assert images.untested == ("label", "mass")
+
+
+def workbook(folder):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    page = book.create_sheet("Images")
+    for row in [["My images"], [], *csv.reader(CLEAN.splitlines())]:
+        page.append([None, *(float(cell) if cell.isdigit() else cell or None for cell in row)])
+    page.merge_cells("C4:C5")
+    book.save(folder / "set.xlsx")
+    return book
+
+
+@pytest.mark.parametrize("open_images", [open_stimuli, open_photos])
+def test_a_workbook_reads_as_its_csv_does(folder, open_images):
+    workbook(folder)
+    images = open_images(str(folder / "set.xlsx")).images
+    assert {image.name: image.labels for image in images} == EXPECTED
+
+
+def test_a_workbook_is_faulted_by_its_own_rows_and_sheets(folder):
+    book = workbook(folder)
+    (folder / "img/c.png").unlink()
+    with pytest.raises(StimulusError, match=r"row 6: img/c\.png is missing"):
+        open_stimuli(str(folder / "set.xlsx"))
+    book.copy_worksheet(book["Images"])
+    book.save(folder / "set.xlsx")
+    with pytest.raises(StimulusError, match=r"several sheets \(Images, Images Copy\)"):
+        open_stimuli(str(folder / "set.xlsx"))
 
 
 def test_every_fault_is_reported_at_once_with_its_row(folder):

@@ -2,22 +2,27 @@
 
 import zipfile
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
-from attr_eval.errors import StimulusError
+from attr_eval.errors import NotMeasurable
+from attr_eval.stimuli.checking import ImageRow, check_images
 from attr_eval.stimuli.datasets import LABELS_URL
 from attr_eval.stimuli.design import CLASS_TEST_CLASSES
-from attr_eval.stimuli.gathering import Entry, gather
+from attr_eval.stimuli.export import checksum
 from attr_eval.stimuli.labels import clean_label
 from attr_eval.stimuli.sheet import Sheet
-from attr_eval.stimuli.table import ImageSet
+from attr_eval.stimuli.table import ImageSet, LabelledImage
 from attr_eval.storage.cache import locked
+from attr_eval.storage.digests import digest_of
 from attr_eval.storage.downloads import download, download_path
-from attr_eval.storage.files import atomically
+from attr_eval.storage.files import atomically, remove
 
 PHOTOS_URL = "http://olivalab.mit.edu/MM/archives/ObjectCategories.zip"
 LABELS = "testdata.csv"
 TESTDATA_URL = f"{LABELS_URL}/KonkLab/{LABELS}"
+# Neither file has a published checksum. This digest covers the 345 photos in use, and their labels.
+CONTENT_DIGEST = "974430f12bc602b690fc8d020d6f18e2"
 MAX_UNPACKED_BYTES = 4 * 2**30
 PAPER_NAMES = {
     "breadloaf": "bread",
@@ -37,7 +42,12 @@ def download_konkle() -> ImageSet:
         with locked("konkle"):
             if not folder.exists():
                 _unpack(archive, folder)
-    return read_konkle(folder, labels)
+    photos = read_konkle(folder, labels)
+    if not photos.standard:
+        for path in (folder, labels, download_path(PHOTOS_URL)):
+            remove(path)
+        raise NotMeasurable(f"The photos from {PHOTOS_URL}, or their labels, are not the paper's.")
+    return photos
 
 
 def _unpack(archive: Path, folder: Path) -> None:
@@ -49,10 +59,7 @@ def _unpack(archive: Path, folder: Path) -> None:
             zipped.extractall(partial)
     except zipfile.BadZipFile as error:
         archive.unlink()
-        raise StimulusError(
-            f"{PHOTOS_URL} did not give a usable archive ({error}). Try again, or unpack the "
-            "photos yourself and pass --photos konkle:DIR."
-        ) from error
+        raise NotMeasurable(f"{PHOTOS_URL} did not give a usable archive ({error}).") from error
 
 
 def read_konkle(folder: Path, labels: Path | None = None) -> ImageSet:
@@ -62,7 +69,7 @@ def read_konkle(folder: Path, labels: Path | None = None) -> ImageSet:
         (path.parent.name.lower(), path.name.lower()): path
         for path in sorted(folder.absolute().rglob("*"), reverse=True)
     }
-    entries: dict[Path, Entry] = {}
+    rows: dict[Path, ImageRow] = {}
     counts: Counter[str] = Counter()
     for row, cells in sheet:
         category = clean_label(cells["class"], "class")
@@ -72,13 +79,21 @@ def read_konkle(folder: Path, labels: Path | None = None) -> ImageSet:
             counts["set aside: not one of the 23 classes"] += 1
         elif path is None:
             sheet.problems.append((row, f"{name} is missing under {folder}"))
-        elif path in entries:
+        elif path in rows:
             counts["set aside: repeats an earlier row"] += 1
         else:
             values = {column: clean_label(cells[column], column) for column in ("color", "size")}
-            entries[path] = Entry(row, name, str(path), {"class": paper_name, **values})
+            rows[path] = ImageRow(row, name, str(path), {"class": paper_name, **values})
             counts["used"] += 1
-    images = gather(sheet.path, list(entries.values()), sheet.problems)
+    images = check_images(sheet.path, rows.values(), sheet.problems, pad=False)
     return ImageSet(
-        images=images, origin="konkle", attributes=(), row_counts=dict(counts), standard=True
+        images=images,
+        origin="konkle",
+        attributes=(),
+        row_counts=dict(counts),
+        standard=content_digest(images) == CONTENT_DIGEST,
     )
+
+
+def content_digest(images: Iterable[LabelledImage]) -> str:
+    return digest_of(sorted(map(checksum, images)))

@@ -30,7 +30,7 @@ class OutputFolder:
         """Refuses a folder with other contents, but writes nothing before there is an image."""
         self.path = path
         self._provenance = provenance
-        self._claimed = False
+        self._saved: set[str] = set()
         self._check()
 
     def read(self, name: str) -> Image.Image | None:
@@ -41,11 +41,11 @@ class OutputFolder:
             return None
 
     def save(self, name: str, image: Image.Image) -> Image.Image:
-        if not self._claimed:
+        if not self._saved:
             with self._locked():
                 self._check()
                 export.write_provenance(self.path, self._provenance)
-            self._claimed = True
+        self._saved.add(name)
         with atomically(self.path / name) as partial:
             image.save(partial, "PNG")
         return image
@@ -53,16 +53,19 @@ class OutputFolder:
     def add_class(self, images: Sequence[LabelledImage]) -> None:
         """Enter a finished class in the manifest, beside those that any process has finished."""
         export.write_contact_sheet(self.path, images)
-        own = json.dumps({image.name: image.labels for image in images})
+        path = self.path / BASES / images[0].path.parent.name / CLASS_LABELS
         with self._locked():
-            write_atomically(self.path / BASES / images[0].path.parent.name / CLASS_LABELS, own)
-            labels = {}
-            for path in self.path.glob(f"{BASES}/*/{CLASS_LABELS}"):
-                try:
-                    labels.update(json.loads(path.read_bytes()))
-                except (OSError, ValueError) as error:
-                    raise StimulusError(f"{path} is damaged. Delete it, and run again.") from error
-            export.write_manifest(self.path, labels)
+            earlier = _read_rows(path) if path.exists() else {}
+            own = {}
+            for image in images:
+                # An image that was replaced since it was made must not pass for the recipe's.
+                kept = image.name not in self._saved and earlier.get(image.name, {}).get("checksum")
+                own[image.name] = {**image.labels, "checksum": kept or export.checksum(image)}
+            write_atomically(path, json.dumps(own))
+            rows: dict[str, dict[str, str]] = {}
+            for finished in self.path.glob(f"{BASES}/*/{CLASS_LABELS}"):
+                rows |= _read_rows(finished)
+            export.write_manifest(self.path, rows, (r.get("checksum", "") for r in rows.values()))
 
     def _check(self) -> None:
         # Listed first: whoever starts to fill the folder writes the provenance before all else.
@@ -84,3 +87,10 @@ class OutputFolder:
     def _locked(self) -> Iterator[None]:
         with writing(self.path / LOCK), FileLock(self.path / LOCK):
             yield
+
+
+def _read_rows(path: Path) -> dict[str, dict[str, str]]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, TypeError, ValueError) as error:
+        raise StimulusError(f"{path} is damaged. Delete it, and run again.") from error

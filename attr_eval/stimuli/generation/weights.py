@@ -1,12 +1,15 @@
 """Find a generator's weights, and tell them from any others."""
 
+import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 lazy from huggingface_hub import snapshot_download
 
-from attr_eval.errors import ModelError
+from attr_eval.errors import ModelError, first_few
+from attr_eval.machine.failures import FETCH_AGAIN, explained
 from attr_eval.machine.telemetry import without_hub_telemetry
 from attr_eval.storage.digests import digest_of, file_digests
 
@@ -31,12 +34,31 @@ def find_weights(model: str, beside: Path) -> Weights:
             f"{folder} has no {INDEX}. Set `model` to a pipeline's folder, relative to the "
             "settings file, or to its name on the Hugging Face hub."
         )
+    # Out of reach of the hub, its client may hand over a download that was cut short.
+    with explained(f"An index of {model} cannot be read", FETCH_AGAIN):
+        missing = list(_missing_parts(folder))
+    if missing:
+        raise ModelError(f"{model} is incomplete: it lacks {first_few(missing)}. {FETCH_AGAIN}")
     files = [folder / INDEX, *sorted(path for each in PATTERNS for path in folder.glob(each))]
     return Weights(folder, name, digest_of(file_digests(files)))
 
 
-def _download(repository: str) -> Path:
+def _missing_parts(folder: Path) -> Iterator[str]:
+    for part, kind in json.loads((folder / INDEX).read_bytes()).items():
+        if not isinstance(kind, list) or not all(kind):
+            continue  # A setting, or a component that the pipeline does without.
+        place = folder / part
+        is_network = (place / "config.json").exists() and not re.search("Processor|Token", kind[-1])
+        if not place.is_dir():
+            yield f"{part}/"
+        elif is_network and not any(place.glob("*.safetensors")):
+            yield f"{part}/*.safetensors"
+        for index in place.glob("*.safetensors.index.json"):
+            shards = sorted({*json.loads(index.read_bytes())["weight_map"].values()})
+            yield from (f"{part}/{name}" for name in shards if not (place / name).exists())
 
+
+def _download(repository: str) -> Path:
     try:
         with without_hub_telemetry():
             return Path(snapshot_download(repository, allow_patterns=[INDEX, *PATTERNS]))

@@ -8,7 +8,7 @@ import pytest
 from attr_eval import evaluate
 from attr_eval.api import harness_of
 from attr_eval.measuring.material import Material
-from attr_eval.models.catalog import BUILTIN_MODELS
+from attr_eval.models.catalog import choose_models
 from attr_eval.options import Options
 from attr_eval.progress import silent
 from attr_eval.results.case import Case
@@ -26,7 +26,7 @@ def own_cache():
 
 @pytest.fixture(scope="module")
 def harness():
-    with harness_of(BUILTIN_MODELS, Options(), Material.open(Options()), silent) as opened:
+    with harness_of(choose_models([], []), Options(), Material.open(Options()), silent) as opened:
         yield opened
 
 

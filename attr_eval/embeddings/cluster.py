@@ -138,7 +138,7 @@ def _encoder(job: Job) -> Encoder:
             f"A worker has other weights or library versions for {job.spec.name} than this "
             "machine. Give every machine the same files and the same environment."
         )
-    device = "cpu" if job.spec.kind == "python" else usable_devices(job.accelerator)[0]
+    device = "cpu" if model.files is None else usable_devices(job.accelerator)[0]
     return model.load(device, keep_graph=job.keep_graph)
 
 

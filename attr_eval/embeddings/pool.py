@@ -40,7 +40,7 @@ class DevicePool:
     @contextmanager
     def acquire(self, model: Model) -> Iterator[DeviceShare]:
         """Wait for a device. One model with all its cores beats several with a share each."""
-        picks_its_own_device = self.scheduler or model.spec.kind == "python"
+        picks_its_own_device = self.scheduler or model.files is None
         devices = ["cpu"] if picks_its_own_device else self._devices()
         share = self.worker % len(devices)
         with locked(f"device-{share}", self.scratch):

@@ -1,9 +1,6 @@
 """Reads checkpoints without running their code, and loads them with every tensor accounted for."""
 
-import pickle
 import re
-import zipfile
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +12,7 @@ from torch.overrides import TorchFunctionMode
 
 from attr_eval.errors import ModelError, listed
 from attr_eval.machine.failures import FETCH_AGAIN, WRAP_IT, explained
+from attr_eval.models.pickles import read_legacy, read_zipped
 from attr_eval.models.places import hub_cache
 
 Tensors = dict[str, torch.Tensor]
@@ -22,26 +20,9 @@ Tensors = dict[str, torch.Tensor]
 WRAPPER_KEYS = ("state_dict", "model_state_dict", "model")
 # Added by DistributedDataParallel in front, and by torch.compile at any depth.
 TRAINING_PREFIXES = re.compile(r"^(?:module\.|_orig_mod\.)+|(?<=\.)_orig_mod\.")
-DICT_CLASSES = {"defaultdict", "AttributeDict", "EasyDict"}
+# A LightningModule keeps its network as `model`, often beside a loss that has tensors of its own.
+LIGHTNING_PREFIX, LIGHTNING_LOSS = "model.", ("criterion", "loss")
 MAX_NAMES_SHOWN = 5
-
-
-class Inert:
-    """Stands in for any class or function that a pickle names. It keeps attributes, and no more."""
-
-    def __new__(cls, *args: object) -> Inert:
-        return super().__new__(cls)
-
-    def __setstate__(self, state: object) -> None:
-        if isinstance(state, dict):
-            vars(self).update(state)
-
-
-class _InertDict:
-    """PyTorch's safe reader fills only plain dictionaries."""
-
-    def __new__(cls, *args: object) -> Any:
-        return OrderedDict()
 
 
 def read_checkpoint(path: Path) -> Any:
@@ -61,34 +42,11 @@ def read_checkpoint(path: Path) -> Any:
                 return tensors
             # They are mapped from the file, which training may overwrite while they are in use.
             return {name: tensor.clone() for name, tensor in tensors.items()}
-        if start.startswith((b"PK", b"\x80")):
-            return _unpickle(path, is_zip=start.startswith(b"PK"))
+        if start.startswith(b"PK"):
+            return read_zipped(path)
+        if start.startswith(b"\x80"):
+            return read_legacy(path)
     raise ModelError(f"{path.name} is neither a PyTorch nor a safetensors file. {advice}")
-
-
-def _unpickle(path: Path, *, is_zip: bool) -> Any:
-    save_tensors = "Save its state_dict alone with torch.save, and give that file."
-    with path.open("rb") as file:
-        try:
-            # The format from before PyTorch 1.6 cannot be asked what it names.
-            names = ["argparse.Namespace"]
-            if is_zip:
-                with zipfile.ZipFile(path) as archive:
-                    if any(name.endswith("/constants.pkl") for name in archive.namelist()):
-                        raise ModelError(f"{path.name} is a TorchScript program. {save_tensors}")
-                names = torch.serialization.get_unsafe_globals_in_checkpoint(file)
-                file.seek(0)
-            stand_ins: list[Any] = [
-                (_InertDict if name.rpartition(".")[2] in DICT_CLASSES else Inert, name)
-                for name in names
-            ]
-            with torch.serialization.safe_globals(stand_ins):
-                return torch.load(file, map_location="cpu", weights_only=True)
-        except pickle.UnpicklingError as error:
-            raise ModelError(
-                f"{path.name} holds objects that cannot be read without running its code, which "
-                f"is never done. {save_tensors}"
-            ) from error
 
 
 def tensors_in(content: Any, source: str, keys: Iterable[str] = ()) -> Tensors:
@@ -110,13 +68,24 @@ def tensors_in(content: Any, source: str, keys: Iterable[str] = ()) -> Tensors:
     return tensors
 
 
-def read_tensors(paths: Iterable[Path]) -> Tensors:
+def read_tensors(paths: Iterable[Path], keys: Iterable[str] = ()) -> Tensors:
     """The tensors of one file, or of a model's shards."""
     return {
         name: tensor
         for path in paths
-        for name, tensor in tensors_in(read_checkpoint(path), path.name).items()
+        for name, tensor in tensors_in(read_checkpoint(path), path.name, keys).items()
     }
+
+
+def read_network(paths: Iterable[Path], keys: Iterable[str] = ()) -> Tensors:
+    """The tensors of one network, also if Lightning saved it. `keys` are as for `tensors_in`."""
+    tensors = read_tensors(paths, keys)
+    kept = {name: tensors[name] for name in tensors if not name.startswith(LIGHTNING_LOSS)}
+    if not any(name.startswith(LIGHTNING_PREFIX) for name in kept):
+        return tensors
+    # What lies beside the network stays, so that loading names it as extra.
+    stripped = {name.removeprefix(LIGHTNING_PREFIX): tensor for name, tensor in kept.items()}
+    return stripped if len(stripped) == len(kept) else kept
 
 
 def under(prefix: str, tensors: Tensors) -> Tensors:

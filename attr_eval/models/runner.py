@@ -1,6 +1,5 @@
 """Loads a model on first use, and sends each tower to the fastest runtime that is exact."""
 
-import importlib
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +21,7 @@ from attr_eval.models.eager import Eager
 from attr_eval.models.encoder import Floats, Precision, Runtime, TextAbility
 from attr_eval.models.files import Files
 from attr_eval.models.graph import Graph, converted_graph, graph_folder, kept_graph
+from attr_eval.models.kinds import kind_named
 from attr_eval.models.network import Network, Tower
 from attr_eval.models.quiet import quietly
 from attr_eval.models.spec import ModelSpec
@@ -71,10 +71,8 @@ class NetworkEncoder:
 
     @property
     def text_ability(self) -> TextAbility:
-        if self._spec.kind == "cvcl":
+        if kind_named(self._spec.kind).reads_text(self._spec):
             return self._network.text_ability
-        if self._spec.kind == "open_clip" or self._files.tokenizer:
-            return TextAbility()
         return TextAbility(refusal=f"{self._spec.name} has no text encoder.")
 
     @property
@@ -100,8 +98,7 @@ class NetworkEncoder:
     def _network(self) -> Network:
         try:
             with self._loading():
-                family = importlib.import_module(f"attr_eval.models.families.{self._spec.kind}")
-                network: Network = family.build(self._spec, self._files)
+                network = kind_named(self._spec.kind).build(self._spec, self._files)
         finally:
             # After the reading, so that a write in the middle of it is noticed too.
             self._require_unchanged()

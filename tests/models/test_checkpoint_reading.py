@@ -1,8 +1,11 @@
 """Files as training leaves them, files that are wrong, and files that change."""
 
 import collections
+import functools
 import os
+import pickle
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +17,12 @@ from embedding import added, distance, image_rows, pictures
 from safetensors.torch import save_file
 
 from attr_eval.errors import ModelError
+from attr_eval.models.checkpoint import read_checkpoint
 
 IMAGES = pictures(1)
 
 
+@functools.cache
 def weights(seed=0):
     """Numbers that half precision holds exactly."""
     torch.manual_seed(seed)
@@ -32,6 +37,10 @@ def model_in(path):
 def saved(content, path):
     torch.save(content, path)
     return path
+
+
+def save_as_before_1_6(content, path):
+    torch.save(content, path, _use_new_zipfile_serialization=False)
 
 
 def prefixed(prefix, tensors):
@@ -49,6 +58,12 @@ LAYOUTS = {
     "partly compiled": lambda t: {k.replace("blocks.", "blocks._orig_mod."): t[k] for k in t},
     "wrapped": lambda t: {"state_dict": t, "best": np.float64(0.5), "out": Path("runs")},
     "with a defaultdict": lambda t: {"model": t, "log": collections.defaultdict(list, loss=[1])},
+    "lightning": lambda t: {"state_dict": prefixed("model.", t) | {"loss.weight": torch.ones(3)}},
+    "lightning, compiled": lambda t: {"state_dict": prefixed("model._orig_mod.", t)},
+    "parameters": lambda t: {k: torch.nn.Parameter(v, requires_grad=False) for k, v in t.items()},
+    "averaged by timm": lambda t: {"state_dict": weights(seed=1), "state_dict_ema": t},
+    "averaged by DeiT": lambda t: {"model": weights(seed=1), "model_ema": t},
+    "not averaged": lambda t: {"model": t, "model_ema": None},
     "half": lambda t: {k: v.half() if v.is_floating_point() else v for k, v in t.items()},
     "bfloat16": lambda t: {k: v.bfloat16() if v.is_floating_point() else v for k, v in t.items()},
     "without counters": lambda t: {k: v for k, v in t.items() if "num_batches" not in k},
@@ -56,9 +71,34 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
-def test_checkpoints_load_as_training_leaves_them(tmp_path, layout, expected):
-    rows = image_rows(model_in(saved(layout(weights()), tmp_path / "a.pt")), IMAGES)
-    assert distance(rows, expected) < 1e-5
+@pytest.mark.parametrize("save", [torch.save, save_as_before_1_6], ids=["zip", "legacy"])
+def test_checkpoints_load_as_training_leaves_them(tmp_path, layout, save, expected):
+    save(layout(weights()), tmp_path / "a.pt")
+    assert distance(image_rows(model_in(tmp_path / "a.pt"), IMAGES), expected) < 1e-5
+
+
+def test_the_legacy_format_keeps_views_and_types(tmp_path):
+    whole = torch.arange(24.0)
+    content = {
+        "transposed": whole[4:].reshape(4, 5).T,
+        "strided": whole[1::3],
+        "empty": torch.empty(0, 2),
+        "scalar": torch.tensor(7),
+        "flags": torch.tensor([True, False]),
+    }
+    save_as_before_1_6(content, tmp_path / "a.pt")
+    torch.testing.assert_close(read_checkpoint(tmp_path / "a.pt"), content, rtol=0, atol=0)
+    written = (tmp_path / "a.pt").read_bytes()
+    for length in range(1, len(written), 7):
+        (tmp_path / "cut.pt").write_bytes(written[:length])
+        with pytest.raises(ModelError, match="cut short"):
+            read_checkpoint(tmp_path / "cut.pt")
+
+
+def test_a_second_network_beside_lightnings_is_named(tmp_path):
+    tensors = prefixed("model.", weights()) | {"teacher.bn1.bias": torch.ones(3)}
+    with pytest.raises(ModelError, match=r"1 extra: teacher\.bn1\.bias"):
+        image_rows(model_in(saved({"state_dict": tensors}, tmp_path / "a.pt")), IMAGES)
 
 
 def test_the_format_is_told_by_content(tmp_path, expected):
@@ -101,6 +141,13 @@ def cut(save):
     return write
 
 
+def write_torchscript(path):
+    """PyTorch no longer writes these. They are told from checkpoints by the second record."""
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model/data.pkl", pickle.dumps({}))
+        archive.writestr("model/constants.pkl", pickle.dumps(()))
+
+
 BAD_FILES = {
     "cut zip": (cut(torch.save), "cut short"),
     "cut safetensors": (cut(save_file), "cut short"),
@@ -111,14 +158,12 @@ BAD_FILES = {
         "git lfs pull",
     ),
     "whole module": (lambda path: torch.save(torch.nn.Linear(1, 1), path), "no state dict"),
-    "program": (
-        lambda path: torch.jit.trace(torch.nn.ReLU(), torch.ones(1)).save(path),
-        "TorchScript",
-    ),
+    "program": (write_torchscript, "TorchScript"),
+    "cut legacy": (cut(save_as_before_1_6), "cut short"),
+    "other pickle": (lambda path: path.write_bytes(pickle.dumps({})), "did not write"),
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
 @pytest.mark.parametrize(("write", "message"), BAD_FILES.values(), ids=BAD_FILES)
 def test_a_bad_file_gets_one_message_without_its_folder(tmp_path, write, message):
     write(tmp_path / "a.pt")

@@ -10,6 +10,7 @@ lazy from timm.models.vision_transformer import VisionTransformer
 from attr_eval.errors import ModelError
 from attr_eval.machine.failures import WRAP_IT
 from attr_eval.models.checkpoint import Tensors, load_strictly, uninitialized
+from attr_eval.models.layers import image_tower
 from attr_eval.models.network import Tower
 from attr_eval.models.spec import ModelSpec
 
@@ -35,7 +36,7 @@ VITS = {
 }
 
 
-def image_tower(spec: ModelSpec, tensors: Tensors, outputs: int) -> Tower:
+def loaded_tower(spec: ModelSpec, tensors: Tensors, outputs: int) -> Tower:
     """`outputs` is the width of the last linear layer. With 0, there is none."""
     name = spec.architecture or _recognize(spec, tensors)
     with uninitialized():
@@ -46,7 +47,7 @@ def image_tower(spec: ModelSpec, tensors: Tensors, outputs: int) -> Tower:
             if not outputs:
                 model.fc = torch.nn.Identity()
     load_strictly(model, tensors, spec.source, name)
-    return Tower(prepare=_preprocessing(spec), module=model)
+    return image_tower(preprocessing(spec), model)
 
 
 def _recognize(spec: ModelSpec, tensors: Tensors) -> str:
@@ -67,7 +68,6 @@ def _recognize(spec: ModelSpec, tensors: Tensors) -> str:
 
 
 def _vit(tensors: Tensors, outputs: int) -> Any:
-
     width, _, patch, _ = tensors["patch_embed.proj.weight"].shape
     _, depth, heads = VITS[width]
     return VisionTransformer(
@@ -81,7 +81,7 @@ def _vit(tensors: Tensors, outputs: int) -> Any:
     )
 
 
-def _preprocessing(spec: ModelSpec) -> Any:
+def preprocessing(spec: ModelSpec) -> Any:
     assert spec.resize is not None
     size = spec.resize.shorter_side or (SIDE, SIDE)
     return transforms.Compose(

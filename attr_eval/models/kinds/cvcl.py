@@ -1,12 +1,19 @@
 """CVCL's Lightning checkpoints: a backbone with a last linear layer, and a row for each word."""
 
+from dataclasses import replace
 from typing import Any
 
-import torch
+lazy import torch
 
 from attr_eval.errors import ModelError
 from attr_eval.machine.failures import WRAP_IT
-from attr_eval.models.checkpoint import (
+from attr_eval.models.encoder import TextAbility
+from attr_eval.models.files import Files
+from attr_eval.models.kind import Kind
+from attr_eval.models.spec import ModelSpec, Resize
+from attr_eval.models.vocabulary import UNKNOWN_WORD, words_of
+lazy from attr_eval.models.backbones import loaded_tower
+lazy from attr_eval.models.checkpoint import (
     Tensors,
     load_strictly,
     read_checkpoint,
@@ -14,41 +21,49 @@ from attr_eval.models.checkpoint import (
     tensors_in,
     under,
 )
-from attr_eval.models.encoder import TextAbility
-from attr_eval.models.files import Files
-from attr_eval.models.network import Network, Tower
-from attr_eval.models.spec import ModelSpec
-from attr_eval.models.vocabulary import UNKNOWN_WORD, words_of
-lazy from attr_eval.models.families.backbones import image_tower
+lazy from attr_eval.models.network import Network, Tower
 
+RESIZE = Resize(shorter_side=None, interpolation="bicubic")
 VISION, TEXT = "vision_encoder.model.", "text_encoder."
 # These hold the same two encoders again, with the temperature and a language model's output layer.
 TRAINING_ONLY = ("model.", "language_model.")
 WORD_ROWS = "embedding.weight"
 
 
-def build(spec: ModelSpec, files: Files) -> Network:
-    content = read_checkpoint(files.weights[0])
-    tensors = tensors_in(content, spec.source)
-    vision, text = under(VISION, tensors), under(TEXT, tensors)
-    width = _embedding_width(spec, vision)
-    extra = [name for name in tensors if not name.startswith((VISION, TEXT, *TRAINING_ONLY))]
-    require_fit(spec.source, "CVCL", missing=[], extra=extra, misshapen=[])
+class Cvcl(Kind):
+    sweep_usage = "GLOB"
+    libraries = (*Kind.libraries, "timm")
 
-    def images() -> Tower:
+    def parse(self, spec: ModelSpec, where: str) -> ModelSpec:
+        return replace(super().parse(spec, where), resize=RESIZE)
 
-        return image_tower(spec, vision, width)
+    def reads_text(self, spec: ModelSpec) -> bool:
+        return True
 
-    settings = _text_settings(content)
-    vocabulary = _vocabulary(settings)
-    refusal = _refusal(settings, text, vocabulary)
-    if refusal or vocabulary is None:
-        refusal = f"{spec.source} {refusal}, so only its prototype cases run. {WRAP_IT}"
-        return Network(
-            images=images, text_ability=TextAbility(refusal=refusal, vocabulary=vocabulary)
-        )
-    texts = _mean_of_rows(spec, text, vocabulary, width)
-    return Network(images=images, texts=texts, text_ability=TextAbility(vocabulary=vocabulary))
+    def build(self, spec: ModelSpec, files: Files) -> Network:
+        content = read_checkpoint(files.weights[0])
+        tensors = tensors_in(content, spec.source)
+        vision, text = under(VISION, tensors), under(TEXT, tensors)
+        width = _embedding_width(spec, vision)
+        extra = [name for name in tensors if not name.startswith((VISION, TEXT, *TRAINING_ONLY))]
+        require_fit(spec.source, "CVCL", missing=[], extra=extra, misshapen=[])
+
+        def images() -> Tower:
+            return loaded_tower(spec, vision, width)
+
+        settings = _text_settings(content)
+        vocabulary = _vocabulary(settings)
+        refusal = _refusal(settings, text, vocabulary)
+        if refusal or vocabulary is None:
+            refusal = f"{spec.source} {refusal}, so only its prototype cases run. {WRAP_IT}"
+            return Network(
+                images=images, text_ability=TextAbility(refusal=refusal, vocabulary=vocabulary)
+            )
+        texts = _mean_of_rows(spec, text, vocabulary, width)
+        return Network(images=images, texts=texts, text_ability=TextAbility(vocabulary=vocabulary))
+
+
+KIND = Cvcl()
 
 
 def _embedding_width(spec: ModelSpec, vision: Tensors) -> int:

@@ -22,6 +22,8 @@ TEXTURES = ["smooth", "bumpy"]
 CLASSES = ["apple", "bell", "camera", "rabbit"]
 MEANINGS = {"little": "small", "tiny": "small", "big": "large", "huge": "large"}
 WIDTH = 256
+# Images that an encoder sees again: in a second batch, and in each process if it has a fingerprint.
+CHECKED = 4
 
 
 def design(classes=CLASSES, colors=COLORS, sizes=SIZES, textures=TEXTURES, variants="12"):
@@ -104,7 +106,8 @@ def color_blind():
 def unnamed():
     """No fingerprint, and other noise in every process."""
     encoder = Sees(class_=1, color=0.3, size=0.3, texture=0.3, id=2)
-    encoder.vector = lambda labels: Sees.vector(encoder, {**labels, "id": os.urandom(8)})
+    salt = os.urandom(8)
+    encoder.vector = lambda labels: Sees.vector(encoder, {**labels, "id": (labels["id"], salt)})
     return encoder
 
 

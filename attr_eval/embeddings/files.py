@@ -1,7 +1,7 @@
 """Images that are decoded only when a model asks for them."""
 
-from collections.abc import Callable, Sequence
-from typing import overload
+from collections.abc import Sequence
+from typing import NamedTuple, overload
 
 from PIL.Image import Image
 
@@ -11,27 +11,37 @@ from attr_eval.stimuli.table import LabelledImage
 from attr_eval.storage.digests import digest_of_bytes
 
 
-class LazyImages[File](Sequence[Image]):
-    def __init__(self, files: Sequence[File], read: Callable[[File], bytes]) -> None:
-        self.files = files
-        self.read = read
+class ImageFile(NamedTuple):
+    content: bytes
+    padded: bool = False
+
+
+type Source = LabelledImage | ImageFile
+
+
+class LazyImages(Sequence[Image]):
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = sources
 
     def __len__(self) -> int:
-        return len(self.files)
+        return len(self.sources)
 
     @overload
     def __getitem__(self, index: int) -> Image: ...
     @overload
-    def __getitem__(self, index: slice) -> LazyImages[File]: ...
-    def __getitem__(self, index: int | slice) -> Image | LazyImages[File]:
+    def __getitem__(self, index: slice) -> LazyImages: ...
+    def __getitem__(self, index: int | slice) -> Image | LazyImages:
         if isinstance(index, slice):
-            return LazyImages(self.files[index], self.read)
-        return decode_image(self.read(self.files[index]), "An image")
+            return LazyImages(self.sources[index])
+        file = read_unchanged(self.sources[index])
+        return decode_image(file.content, "An image", square=file.padded)
 
 
-def read_unchanged(image: LabelledImage) -> bytes:
+def read_unchanged(image: Source) -> ImageFile:
     """The bytes that were digested, or an error: other bytes would be stored under a wrong key."""
+    if isinstance(image, ImageFile):
+        return image
     content = read_bytes(image.path)
     if digest_of_bytes(content) != image.digest:
         raise StimulusError(f"{image.path} changed during the run. Run again.")
-    return content
+    return ImageFile(content, image.padded)

@@ -3,9 +3,9 @@
 import hashlib
 import io
 import sys
-import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,13 @@ from attr_eval.models.encoder import Floats
 from attr_eval.storage.digests import DIGEST_LENGTH
 from attr_eval.storage.files import write_atomically
 
-# What NumPy and zipfile raise on a file whose bytes were cut or changed.
-DAMAGE = (OSError, ValueError, EOFError, KeyError, AttributeError, RuntimeError, zipfile.BadZipFile)
+
+def unit_rows(rows: Floats) -> Floats:
+    """A row of zeros, or one with NaN or infinity in it, comes back with NaN."""
+    lengths = np.linalg.norm(rows.astype(np.float64), axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        units: Floats = (rows / lengths).astype(np.float32)
+    return units
 
 
 class Store:
@@ -28,18 +33,29 @@ class Store:
         self._folder = folder
         self._keys: dict[Path, list[str]] = {}
         self._known: set[str] = set()
+        self.unusable: set[str] = set()  # Keys whose rows could not be scaled to unit length.
+        self.trouble = "they vanish"  # Why a shard last failed to be read.
 
     def missing(self, keys: Sequence[str]) -> list[str]:
         if not self._known.issuperset(keys):
             self._look_for_new_shards()
         return [key for key in dict.fromkeys(keys) if key not in self._known]
 
-    def add(self, keys: Sequence[str], vectors: Floats) -> None:
+    def add(self, keys: Sequence[str], rows: Floats) -> None:
+        """Scale the rows to unit length, and keep those that are new."""
+        vectors = unit_rows(rows)
+        usable = np.isfinite(vectors).all(axis=1)
+        self.unusable.update(compress(keys, ~usable))
+        new = usable & [key not in self._known for key in keys]
+        if new.any():
+            self._write_shard(list(compress(keys, new)), vectors[new])
+
+    def _write_shard(self, keys: list[str], vectors: Floats) -> None:
         content = io.BytesIO()
         np.savez(content, keys=np.array(keys, dtype=f"S{DIGEST_LENGTH}"), vectors=vectors)
         shard = self._folder / self._shard_name(keys, vectors)
         write_atomically(shard, content.getvalue())
-        self._remember(shard, list(keys))
+        self._remember(shard, keys)
 
     def read(self, keys: Sequence[str]) -> Floats | None:
         """A row for each key; or None if some are missing, as when a shard proves damaged."""
@@ -64,20 +80,25 @@ class Store:
 
     def _look_for_new_shards(self) -> None:
         for shard in set(self._folder.glob("*.npz")) - self._keys.keys():
-            try:
-                with shard.open("rb") as file, np.load(file) as arrays:
-                    self._remember(
-                        shard, [sys.intern(key.decode()) for key in arrays["keys"].tolist()]
-                    )
-            except DAMAGE:
-                self._discard(shard)
+            # One that cannot be read now is passed over, and tried again the next time.
+            with suppress(Exception), shard.open("rb") as file, np.load(file) as arrays:
+                self._remember(shard, [sys.intern(key.decode()) for key in arrays["keys"].tolist()])
 
     def _read_shard(self, shard: Path) -> Floats | None:
-        with suppress(*DAMAGE), shard.open("rb") as file, np.load(file) as arrays:
+        try:
+            content = shard.read_bytes()
+        except OSError as error:  # It was pruned, or the disk failed for a moment.
+            self.trouble = error.strerror or self.trouble
+            self._forget(shard)
+            return None
+        # On changed bytes NumPy and zipfile raise errors of a dozen kinds.
+        with suppress(Exception), np.load(io.BytesIO(content)) as arrays:
             vectors: Floats = arrays["vectors"]
             if shard.name == self._shard_name(self._keys[shard], vectors):
                 return vectors
-        self._discard(shard)
+        with suppress(OSError):  # On a read-only disk, writing its replacement reports the cause.
+            shard.unlink()
+        self._forget(shard)
         return None
 
     def _shard_name(self, keys: Sequence[str], vectors: Floats) -> str:
@@ -92,8 +113,6 @@ class Store:
         self._keys[shard] = keys
         self._known.update(keys)
 
-    def _discard(self, shard: Path) -> None:
-        with suppress(OSError):  # On a read-only disk, writing its replacement reports the cause.
-            shard.unlink()
-        if self._keys.pop(shard, None):
-            self._known = {key for keys in self._keys.values() for key in keys}
+    def _forget(self, shard: Path) -> None:
+        del self._keys[shard]
+        self._known = {key for keys in self._keys.values() for key in keys}

@@ -1,10 +1,16 @@
 """Which processors a run may use."""
 
+import os
+import platform
 import re
+from importlib.metadata import version
+from pathlib import Path
 
 lazy import torch
 
 from attr_eval.errors import OptionError
+
+GPU_FILES = ("nvidia[0-9]*", "kfd", "dxg")  # NVIDIA's, AMD's, and that of WSL.
 
 
 def check_accelerator(text: str) -> None:
@@ -24,9 +30,21 @@ def usable_devices(accelerator: str) -> list[str]:
         gpus.append("mps")
     if accelerator == "auto":
         return gpus or ["cpu"]
-    if chosen := [gpu for gpu in gpus if accelerator in {gpu, gpu.partition(":")[0]}]:
+    if chosen := [gpu for gpu in gpus if accelerator in {gpu, kind_of(gpu)}]:
         return chosen
     raise OptionError(
         f"PyTorch finds no {accelerator} device here. "
         f"Give --accelerator one of: {', '.join(['auto', 'cpu', *gpus])}."
     )
+
+
+def kind_of(device: str) -> str:
+    """cpu, cuda or mps."""
+    return device.partition(":")[0]
+
+
+def device_signs() -> list[object]:
+    """What decides which devices PyTorch finds, as far as that shows without importing it."""
+    files = [path.name for name in GPU_FILES for path in Path("/dev").glob(name)]
+    masks = {name: value for name, value in os.environ.items() if name.endswith("VISIBLE_DEVICES")}
+    return [version("torch"), platform.system(), platform.machine(), sorted(files), masks]

@@ -40,6 +40,8 @@ def computing(device: str, precision: Precision) -> Iterator[None]:
 
 
 class Eager:
+    """Runs a module that returns a tuple of tensors, and gives an array for each."""
+
     def __init__(
         self, module: torch.nn.Module, device: str, precision: Precision, batch_size: int
     ) -> None:
@@ -48,12 +50,12 @@ class Eager:
         self._precision = precision
         self._batch_size = batch_size
 
-    def __call__(self, inputs: Sequence[torch.Tensor]) -> Floats:
+    def __call__(self, inputs: Sequence[torch.Tensor]) -> list[Floats]:
         """Inputs of one shape run together, so that no prompt needs padding."""
         by_shape = defaultdict(list)
         for index, tensor in enumerate(inputs):
             by_shape[tensor.shape].append(index)
-        rows: dict[int, Floats] = {}
+        rows: dict[int, tuple[Floats, ...]] = {}
         for waiting in by_shape.values():
             while waiting:
                 batch = waiting[: self._batch_size]
@@ -65,11 +67,12 @@ class Eager:
                         raise
                     self._shrink(len(batch))
                 else:
-                    rows.update(zip(batch, embedded, strict=True))
+                    rows.update(zip(batch, zip(*embedded, strict=True), strict=True))
                     del waiting[: len(batch)]
-        return np.stack([rows[index] for index in range(len(inputs))])
+        in_order = (rows[index] for index in range(len(inputs)))
+        return [np.stack(output) for output in zip(*in_order, strict=True)]
 
-    def _forward(self, inputs: list[torch.Tensor]) -> Floats:
+    def _forward(self, inputs: list[torch.Tensor]) -> list[Floats]:
         batch = torch.empty(
             (len(inputs), *inputs[0].shape),
             dtype=inputs[0].dtype,
@@ -78,9 +81,8 @@ class Eager:
         )
         torch.stack(inputs, out=batch)
         with computing(self._device, self._precision):
-            output = self._module(batch.to(self._device, non_blocking=batch.is_pinned()))
-        rows: Floats = output.float().cpu().numpy()
-        return rows
+            outputs = self._module(batch.to(self._device, non_blocking=batch.is_pinned()))
+        return [output.float().cpu().numpy() for output in outputs]
 
     def _shrink(self, failed_size: int) -> None:
         if failed_size == 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,3 +53,11 @@ class Encoder(Protocol):
         """
 
     def embed_texts(self, prompts: Sequence[str]) -> Iterator[Floats]: ...
+
+
+@runtime_checkable
+class Planning(Protocol):
+    """An encoder that chooses its runtime by the amount of work."""
+
+    def expect(self, count: int) -> None:
+        """The calls that follow bring this many items between them."""

@@ -2,15 +2,17 @@
 
 import queue
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.metadata import version
 from itertools import batched
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 lazy from openvino.frontend.pytorch.fx_decoder import TorchFXPythonDecoder
+lazy from torch.utils.flop_counter import FlopCounterMode
 
 from attr_eval.errors import StorageError
 from attr_eval.machine.telemetry import import_openvino
@@ -24,7 +26,9 @@ from attr_eval.storage.files import atomically
 # The largest distance from PyTorch's fp32 embedding, as a share of that embedding's length.
 TOLERANCES = {"fp32": 1e-4, "bf16": 0.2}
 HINTS = {"fp32": "f32", "bf16": "bf16"}
-LAYERS, WEIGHTS, CHECKSUM = "graph.xml", "graph.bin", "checksum"
+# What a conversion costs, as the amount of work on which the graph wins that time back.
+CONVERSION_FLOPS, FLOPS_PER_WEIGHT = 5e11, 5e3
+OPERATIONS, WEIGHTS, CHECKSUM = "graph.xml", "graph.bin", "checksum"
 
 
 class Graph:
@@ -51,30 +55,43 @@ class Graph:
         blank = np.zeros(list(entry.shape)[1:], dtype=entry.element_type.to_dtype())
         self._infer([torch.from_numpy(blank)])
 
-    def rows(self, inputs: Iterable[torch.Tensor]) -> Iterator[Floats]:
+    def blocks(self, inputs: Iterable[torch.Tensor], size: int) -> Iterator[list[Floats]]:
+        """For about `size` inputs at a time, an array for each of the graph's outputs."""
         batches = batched(inputs, self._batch_size, strict=False)
-        for block in map_in_threads(self._infer, batches, threads=self._streams):
-            yield from block
+        results = map_in_threads(self._infer, batches, threads=self._streams)
+        with closing(results):
+            for block in batched(results, ceil(size / self._batch_size), strict=False):
+                yield [np.concatenate(output) for output in zip(*block, strict=True)]
 
-    def _infer(self, inputs: Sequence[torch.Tensor]) -> Floats:
+    def _infer(self, inputs: Sequence[torch.Tensor]) -> list[Floats]:
         request = self._idle.get()
         try:
-            batch = _filled(inputs, self._batch_size)
-            rows: Floats = request.infer(batch, share_inputs=True)[0]
+            outputs = request.infer(_filled(inputs, self._batch_size), share_inputs=True)
         finally:
             self._idle.put(request)
-        return rows[: len(inputs)]
+        return [rows[: len(inputs)] for rows in outputs.to_tuple()]
 
 
-def graph_folder(key: str) -> Path:
-    return cache_path("graphs", digest_of([key, version("openvino")]))
+def repaying_count(module: torch.nn.Module, sample: torch.Tensor) -> float:
+    """From how many inputs on a conversion saves more time than it takes.
+
+    Operations are counted, and nothing is timed, so that the same run always gets the same runtime.
+    """
+    with FlopCounterMode(display=False) as counter:
+        Eager(module, "cpu", "fp32", 1)([sample])
+    weights = sum(tensor.numel() for tensor in module.parameters())
+    return (CONVERSION_FLOPS + FLOPS_PER_WEIGHT * weights) / max(counter.get_total_flops(), 1)
+
+
+def graph_folder(*identity: object) -> Path:
+    return cache_path("graphs", digest_of([identity, version("openvino")]))
 
 
 def kept_graph(folder: Path, precision: Precision) -> Graph | None:
     """The graph that an earlier run checked and stored, if it is still just as it was."""
     with suppress(OSError, RuntimeError):
         if (folder / CHECKSUM).read_bytes() == _checksum(folder):
-            return Graph(import_openvino().Core().read_model(folder / LAYERS), precision)
+            return Graph(import_openvino().Core().read_model(folder / OPERATIONS), precision)
     return None
 
 
@@ -90,14 +107,16 @@ def converted_graph(
     model = _convert(module, torch.from_numpy(_filled(samples[:1], batch_size)))
     graph = Graph(model, precision)
     expected = Eager(module, "cpu", "fp32", len(samples))(samples)
-    distances = np.linalg.norm(np.stack(list(graph.rows(samples))) - expected, axis=1)
-    if not np.all(distances <= TOLERANCES[precision] * np.linalg.norm(expected, axis=1)):
-        raise ValueError("the graph's embeddings differ from PyTorch's")
+    [found] = graph.blocks(samples, len(samples))
+    for ours, theirs in zip(found, expected, strict=True):
+        distances = np.linalg.norm(ours - theirs, axis=1)
+        if not np.all(distances <= TOLERANCES[precision] * np.linalg.norm(theirs, axis=1)):
+            raise ValueError("the graph's embeddings differ from PyTorch's")
     if keep_in:
         # On a full disk the next run converts again, which loses only time.
         with suppress(StorageError, RuntimeError), atomically(keep_in) as partial:
             partial.mkdir()
-            import_openvino().save_model(model, partial / LAYERS, compress_to_fp16=False)
+            import_openvino().save_model(model, partial / OPERATIONS, compress_to_fp16=False)
             (partial / CHECKSUM).write_bytes(_checksum(partial))
     return graph
 
@@ -119,4 +138,4 @@ def _filled(inputs: Sequence[torch.Tensor], size: int) -> Any:
 
 
 def _checksum(folder: Path) -> bytes:
-    return digest_of([read_digest(folder / name) for name in (LAYERS, WEIGHTS)]).encode()
+    return digest_of([read_digest(folder / name) for name in (OPERATIONS, WEIGHTS)]).encode()

@@ -1,13 +1,15 @@
 """Where cached things live, and the locks that let processes share them."""
 
+import atexit
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
 import platformdirs
-lazy from filelock import FileLock
+lazy from filelock import FileLock, Timeout
 
 from attr_eval.storage.files import writing
 
@@ -40,3 +42,15 @@ def locked(name: str, folder: Path | None = None) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def first_free_number(name: str) -> int:
+    """Take the lowest number that no living process holds under this name, until this one ends."""
+    for number in count():
+        path = cache_path("locks", f"{name}-{number}.lock")
+        lock = FileLock(path, blocking=False, thread_local=False)
+        with writing(path), suppress(Timeout):
+            lock.acquire()
+            atexit.register(lock.release)  # This also keeps the lock from being collected.
+            break
+    return number

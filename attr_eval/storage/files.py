@@ -1,10 +1,11 @@
 """Writes that either finish or leave nothing behind."""
 
+import errno
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from attr_eval.errors import OptionError, StorageError
@@ -41,15 +42,35 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    with atomically(path) as partial:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+    for last_try in (False, False, True):
+        try:
+            with atomically(path) as partial:
+                partial.write_bytes(content.encode() if isinstance(content, str) else content)
+            return
+        except StorageError as error:
+            # Pruning the cache can take the folder away in the middle of a write.
+            if last_try or not isinstance(error.__cause__, FileNotFoundError):
+                raise
 
 
 def remove(path: Path) -> None:
+    """Others may be removing it too, or writing in it. What they write meanwhile may stay."""
+
+    def unless_raced(_function: object, _path: str, error: BaseException) -> None:
+        if getattr(error, "errno", None) not in {errno.ENOENT, errno.ENOTEMPTY}:
+            raise error
+
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        shutil.rmtree(path, onexc=unless_raced)
     else:
         path.unlink(missing_ok=True)
+
+
+def statuses(path: Path) -> Iterator[os.stat_result]:
+    """Of `path` and all that is in it, but for what a running process has just taken away."""
+    for file in (path, *path.rglob("*")):
+        with suppress(FileNotFoundError):
+            yield file.lstat()
 
 
 def copy_files(source: Path, target: Path) -> None:

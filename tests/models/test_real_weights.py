@@ -9,20 +9,24 @@ import pytest
 import timm
 import torch
 import transformers
-from embedding import PROMPTS, added, distance, image_rows, pictures, text_rows, with_weights
+from embedding import PROMPTS, added, distance, pictures, text_rows, with_weights
 
 from attr_eval.models.catalog import BUILTIN_MODELS
+from attr_eval.models.encoder import Runtime
 from attr_eval.models.model import locate
 
 pytestmark = [pytest.mark.weights, pytest.mark.usefixtures("empty_cache")]
 
-# Enough to convert. The graph is checked on the first few, so the last few are compared.
-IMAGES = pictures(48, size=(300, 240))
+# The graph is checked on the first few, so the last few are compared.
+IMAGES = pictures(6, size=(300, 240))
 LAST = IMAGES[-4:]
 
 
 def assert_fast_path_matches(model, expected, cache):
-    assert distance(image_rows(model, IMAGES)[-4:], expected) < 1e-4
+    encoder = model.load("cpu")
+    encoder.expect(648)  # The quick classes.
+    assert distance(np.concatenate(list(encoder.embed_images(IMAGES)))[-4:], expected) < 1e-4
+    assert encoder.runtime == Runtime(name="openvino")
     assert list(cache.glob("*/graphs/*/graph.xml"))
 
 
@@ -51,8 +55,12 @@ def test_siglip_matches_its_library(empty_cache):
     ids = {piece: index for index, (piece, _) in enumerate(pieces)}
     tokens = torch.tensor([[ids["▁red"], ids["▁apple"]] + [1] * 62])
     expected = reference.get_text_features(input_ids=tokens).pooler_output
-    for prompts in (["<Red>,  Apple!"], [*PROMPTS * 10, "<Red>,  Apple!"]):
-        assert distance(text_rows(model, prompts)[-1:], expected) < 1e-4
+    encoder = model.load("cpu")
+    for count, graphs in [(1, 1), (1000, 2)]:
+        encoder.expect(count)
+        [rows] = encoder.embed_texts([*PROMPTS, "<Red>,  Apple!"])
+        assert distance(rows[-1:], expected) < 1e-4
+        assert len(list(empty_cache.glob("*/graphs/*"))) == graphs
     assert with_weights("siglip", folder).key == model.key
     assert with_weights("siglip", model.files.weights[0]).key == model.key
 

@@ -16,9 +16,10 @@ from embedding import PROMPTS, added, distance, image_rows, pictures, run_python
 
 from attr_eval.errors import ModelError, OptionError, StimulusError
 from attr_eval.machine.threads import map_in_threads
-from attr_eval.models import graph
+from attr_eval.models import graph, runner
 from attr_eval.models.eager import Eager
-from attr_eval.models.graph import Graph, converted_graph
+from attr_eval.models.graph import Graph, converted_graph, repaying_count
+from attr_eval.models.network import Call, Tower, WithLayers
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -28,6 +29,12 @@ MANY = pictures(50)
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
     return f"open_clip:{write_open_clip_folder(tmp_path_factory.mktemp('tiny'))}"
+
+
+@pytest.fixture(autouse=True)
+def forty_items_repay_a_conversion(monkeypatch):
+    """No real amount of work would, with so tiny a model."""
+    monkeypatch.setattr(runner, "repaying_count", lambda module, sample: 40)
 
 
 @pytest.fixture
@@ -51,6 +58,16 @@ def test_few_images_use_pytorch_and_many_a_graph_that_is_kept(tiny, conversions,
     # A resumed run, with other neighbors, gives the very same numbers and converts nothing.
     assert np.array_equal(image_rows(model, MANY[::-7]), by_graph[::-7])
     assert len(conversions) == 1
+
+
+def test_the_heavier_a_model_the_sooner_its_conversion_repays():
+    def count(side):
+        module = WithLayers(Tower(prepare=None, module=torch.nn.Conv2d(10, 10, 1, bias=False)))
+        return repaying_count(module, torch.ones(10, side, side))
+
+    # 100 weights, each multiplied and added once at every pixel.
+    assert count(10) == pytest.approx((5e11 + 100 * 5e3) / (2 * 100 * 100))
+    assert count(20) == pytest.approx(count(10) / 4)
 
 
 def test_a_graph_need_not_be_kept(tiny, conversions, empty_cache):
@@ -85,24 +102,27 @@ def no_conversion(module, example):
 
 
 def wrong_conversion(module, example, convert=graph._convert):
-    return convert(torch.nn.Sequential(module, torch.nn.ReLU()), example)
+    return convert(Call(module, lambda module, x: tuple(map(torch.relu, module(x)))), example)
 
 
 @pytest.mark.parametrize("convert", [no_conversion, wrong_conversion])
 def test_pytorch_runs_what_does_not_convert(tiny, convert, monkeypatch, empty_cache, caplog):
     expected = image_rows(added(tiny), MANY[:8])
     monkeypatch.setattr(graph, "_convert", convert)
-    rows = image_rows(added(tiny), MANY)
+    encoder = added(tiny).load("cpu")
+    rows = np.concatenate(list(encoder.embed_images(MANY)))
     assert len(rows) == len(MANY)
+    assert encoder.runtime.name == "pytorch"
+    assert "does not convert" in encoder.runtime.reason
     assert distance(rows[:8], expected) < 1e-5
-    assert "Using PyTorch" in caplog.text
+    assert "PyTorch, which is slower" in caplog.text
     assert not graph_files(empty_cache)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tiny, empty_cache, caplog):
     empty_cache.write_text("a file where the folder should be")
     assert len(image_rows(added(tiny), MANY)) == len(MANY)
-    assert "Using PyTorch" not in caplog.text
+    assert "PyTorch" not in caplog.text
 
 
 def test_bf16_is_close_and_fp16_needs_a_gpu(tiny):
@@ -168,6 +188,16 @@ def test_dropping_the_encoder_frees_the_weights(tiny):
     assert count_modules() == before
 
 
+def test_a_gpus_error_gets_advice_about_the_gpu(tiny):
+    encoder = added(tiny).load("cuda:0")
+    full = torch.OutOfMemoryError("CUDA out of memory.")
+    with (
+        mock.patch.object(runner, "Eager", side_effect=full),
+        pytest.raises(ModelError, match=r"out of memory\)\. Check the GPU.*--accelerator cpu\.$"),
+    ):
+        list(encoder.embed_images(MANY))
+
+
 def test_dropping_the_encoder_returns_gpu_memory(tiny):
     encoder = added(tiny).load("cuda:1")
     with mock.patch.object(torch.cuda, "empty_cache") as emptying:
@@ -214,12 +244,12 @@ class SmallMemory(torch.nn.Module):
         if len(batch) > self.room:
             raise torch.OutOfMemoryError("CUDA out of memory.")
         self.batches.append(len(batch))
-        return batch * 2
+        return (batch * 2,)
 
 
 def test_batches_shrink_until_they_fit_with_tf32_off():
     module, inputs = SmallMemory(room=3), list(torch.arange(10.0)[:, None])
-    assert Eager(module, "cpu", "fp32", 8)(inputs)[:, 0].tolist() == list(range(0, 20, 2))
+    assert Eager(module, "cpu", "fp32", 8)(inputs)[0][:, 0].tolist() == list(range(0, 20, 2))
     assert module.batches == [2, 2, 2, 2, 2]
     with pytest.raises(ModelError, match="too little free memory"):
         Eager(SmallMemory(room=0), "cpu", "fp32", 8)(inputs)
@@ -258,6 +288,8 @@ EMBED = """
 from PIL import Image
 from attr_eval.models.catalog import parse_model
 from attr_eval.models.model import locate
+from attr_eval.models import runner
+runner.repaying_count = lambda module, sample: 40
 encoder = locate(parse_model("mine", {text!r})).load("cpu")
 list(encoder.embed_images([Image.new("RGB", (8, 8), "red")] * 50))
 """
@@ -284,5 +316,6 @@ def test_a_graph_runs_once_alone_before_its_threads_start(monkeypatch):
 
     monkeypatch.setattr(Graph, "_infer", watched)
     samples = [torch.ones(4), torch.arange(4.0)]
-    converted_graph(torch.nn.Linear(4, 2), samples, batch_size=1, precision="fp32", keep_in=None)
+    module = WithLayers(Tower(prepare=None, module=torch.nn.Linear(4, 2)))
+    converted_graph(module, samples, batch_size=1, precision="fp32", keep_in=None)
     assert [each is threading.current_thread() for each in callers] == [True, False, False]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from running import attr_eval, finish, run, start, toy
-from toys import middling
+from toys import CHECKED, middling
 
 from attr_eval import evaluate
 from attr_eval.cli import main
@@ -55,13 +55,13 @@ def test_a_run_stopped_while_embedding_resumes(toy_set, right, tmp_path, empty_c
     log = tmp_path / "log"
     # Shards are otherwise written every ten seconds.
     (tmp_path / "hasty.py").write_text(
-        "from attr_eval.embeddings import embedder as e\ne.SHARD_ROWS = 64"
+        "from attr_eval.embeddings import blocks as e\ne.SHARD_ROWS = 64"
     )
     first = start(
         "run", "-p", "hasty", "--out", "first", *toy(toy_set),
         cwd=tmp_path, TOY_LOG=log, TOY_PAUSE=0.2, PYTHONPATH=tmp_path, TMPDIR=tmp_path,
     )  # fmt: skip
-    wait_for(lambda: lines(log) >= 96, first)
+    wait_for(lambda: lines(log) >= 96 + 2 * CHECKED, first)
     first.send_signal(getattr(signal, how))
     stopped = finish(first, tmp_path / "first")
     assert stopped.status != 0
@@ -70,7 +70,7 @@ def test_a_run_stopped_while_embedding_resumes(toy_set, right, tmp_path, empty_c
 
     log.unlink()
     assert accuracies(run(tmp_path / "second", *toy(toy_set), TOY_LOG=log)) == right
-    assert 0 < lines(log) <= 432 - 64
+    assert 0 < lines(log) <= 432 - 64 + 2 * CHECKED
 
 
 @needs_signals
@@ -114,7 +114,7 @@ def test_two_runs_at_once_share_the_work_and_keep_their_results(
         for process, out in zip(both, ["same", "same-2"], strict=True)
     ]
     assert [accuracies(each) for each in done] == [right, right]
-    assert lines(log) == 432
+    assert lines(log) == 432 + 3 * CHECKED
 
 
 def test_a_crashed_worker_fails_its_case_and_loses_no_row(toy_set, right, tmp_path):
@@ -158,14 +158,14 @@ def test_any_damage_to_any_cached_file_is_repaired(toy_set, right, empty_cache):
 
 def test_a_well_formed_shard_with_other_numbers_is_not_believed(toy_set, right, empty_cache):
     evaluate(middling(), stimuli=toy_set, attributes="color")
-    for shard in empty_cache.glob("*/embeddings/*/images/*.npz"):
+    for shard in empty_cache.glob("*/embeddings/*/images-*/*.npz"):
         with np.load(shard) as arrays:
             keys, vectors = arrays["keys"], arrays["vectors"]
         np.savez(shard, keys=keys, vectors=vectors[::-1])
         shutil.copy(shard, shard.with_name("copy.npz"))
     encoder = middling()
     assert evaluate(encoder, stimuli=toy_set, attributes="color").accuracy.to_list() == right
-    assert encoder.images_seen == 432
+    assert encoder.images_seen == 432 + 2 * CHECKED
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])

@@ -49,7 +49,8 @@ def test_workers_give_the_same_rows_and_embed_each_image_once(serial, toy_set, t
     done = run(tmp_path / "run", *arguments, ATTR_EVAL_CACHE=tmp_path, TOY_LOG=log, TOY_PAUSE=0.06)
     assert done.rows == serial.rows
     assert done.run["cases"] == serial.run["cases"]
-    assert sorted(map(int, log.read_text().split())) == list(range(432))
+    assert set(map(int, log.read_text().split())) == set(range(432))
+    assert len(log.read_text().split()) <= 432 + 4 * (1 + 3)  # The checks' images.
     assert re.search(r"toy images: \d+/432 .* left", done.output)
     for table in (serial.folder / "tables").iterdir():
         assert (done.folder / "tables" / table.name).read_bytes() == table.read_bytes()
@@ -58,9 +59,9 @@ def test_workers_give_the_same_rows_and_embed_each_image_once(serial, toy_set, t
 def test_an_encoder_without_a_fingerprint_is_shared_within_a_run_only(toy_set, tmp_path):
     log = tmp_path / "log"
     run(tmp_path / "a", *toy(toy_set, "unnamed"), "-n", 2, TOY_LOG=log)
-    assert len(log.read_text().split()) == 432
+    assert len(log.read_text().split()) == 432 + 4
     run(tmp_path / "b", *toy(toy_set, "unnamed"), TOY_LOG=log)
-    assert len(log.read_text().split()) == 2 * 432
+    assert len(log.read_text().split()) == 2 * (432 + 4)
 
 
 def test_keywords_pick_only_what_they_name():

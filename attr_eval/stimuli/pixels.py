@@ -13,7 +13,8 @@ lazy from attr_eval.stimuli.profiles import to_srgb
 
 Pixels = NDArray[np.uint8]
 # Raise this when a file decodes to other pixels, so that no stored result outlives the change.
-DECODER_VERSION = 2
+DECODER_VERSION = 3
+Rgb = tuple[int, int, int]
 WHITE = (255, 255, 255)
 MAX_PIXELS = 80_000_000
 MAX_PADDED_SIDE = 2048  # More than models take, and a long strip would pad to gigabytes.
@@ -98,22 +99,32 @@ def _as_srgb(image: Image.Image) -> Image.Image:
 def _padded(image: Image.Image) -> Image.Image:
     if image.width == image.height:
         return image
-    side = min(max(image.size), MAX_PADDED_SIDE)
-    width, height = (max(1, round(each * side / max(image.size))) for each in image.size)
-    image = image.resize((width, height))
-    page = Image.new("RGB", (side, side), background_color(np.asarray(image)))
-    page.paste(image, ((side - width) // 2, (side - height) // 2))
+    image = scaled_down(image, MAX_PADDED_SIDE)
+    side = max(image.size)
+    page = Image.new("RGB", (side, side), median_color(border_of(np.asarray(image))))
+    page.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
     return page
 
 
-def background_color(pixels: Pixels) -> tuple[int, int, int]:
-    """The median color of the outermost pixels."""
-    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-    red, green, blue = np.median(border, axis=0).astype(int).tolist()
+def scaled_down(
+    image: Image.Image, side: int, method: Image.Resampling = Image.Resampling.BICUBIC
+) -> Image.Image:
+    """Like Pillow's `thumbnail`, which leaves nothing of a thin strip."""
+    scale = min(1, side / max(image.size))
+    width, height = (max(1, round(each * scale)) for each in image.size)
+    return image.resize((width, height), method)
+
+
+def border_of(pixels: Pixels) -> Pixels:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+
+
+def median_color(colors: Pixels) -> Rgb:
+    red, green, blue = np.sort(colors, axis=0, kind="stable")[len(colors) // 2].tolist()
     return red, green, blue
 
 
-def foreground(pixels: Pixels, background: tuple[int, int, int] = WHITE) -> NDArray[np.bool_]:
+def foreground(pixels: Pixels, background: Rgb = WHITE) -> NDArray[np.bool_]:
     """Mark the pixels of an (height, width, 3) array that are not background."""
     mask = np.zeros(pixels.shape[:2], dtype=np.bool_)
     for channel, level in enumerate(background):

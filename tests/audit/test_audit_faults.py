@@ -180,9 +180,24 @@ def test_a_further_attribute_can_leak_too(drawn):
 def test_extent_that_differs_by_color_is_a_leak(drawn):
     for name in drawn.names(color="red"):
         drawn.draw(name, width=1.18 * drawn.widths[drawn.labels[name]["size"]])
-    [sentence] = (found := faults(drawn.read())).pop("leaks")
-    assert sentence.startswith("In ball, extent differs by color: its red images")
+    extent, area = (found := faults(drawn.read())).pop("leaks")
+    assert extent.startswith("In ball, extent differs by color: its red images")
+    assert area.startswith("In ball, area differs by color: its red images")
     assert found == {}
+
+
+@pytest.mark.parametrize(("factor", "leaks"), [(0.7, 1), (0.9, 0)])
+def test_area_that_differs_by_color_is_a_leak_though_the_extent_is_the_same(drawn, factor, leaks):
+    for name in drawn.names(color="blue"):
+        drawn.draw(name, squash=factor * (1 if name.endswith("1.png") else 0.8))
+    found = faults(drawn.read())
+    starts = [sentence.partition(" are ")[0] for sentence in found.pop("leaks", [])]
+    assert (starts, found) == (["In ball, area differs by color: its blue images"] * leaks, {})
+
+
+def test_a_thin_strip_is_measured_like_any_image(drawn):
+    Image.new("RGB", (3000, 2), "white").save(drawn.folder / ONE)
+    assert drawn.blamed() == {"background": {ONE}}
 
 
 def test_roughness_that_differs_by_color_is_a_leak(drawn):

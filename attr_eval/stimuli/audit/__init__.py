@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from attr_eval.errors import NotMeasurable
 from attr_eval.progress import Progress, silent
 lazy from attr_eval.stimuli.audit import balance, frame, hue, leaks, order
-lazy from attr_eval.stimuli.audit.evidence import gather_evidence
+lazy from attr_eval.stimuli.audit.measured import measure_set
 lazy from attr_eval.stimuli.table import ImageSet
 
 __all__ = ["CHECKS", "Finding", "audit"]
@@ -41,11 +41,11 @@ def audit(images: ImageSet, progress: Progress = silent) -> dict[str, Finding]:
         "roughness": order.roughness,
         "leaks": leaks.leaks,
     }
-    evidence = gather_evidence(images, progress)
+    measured = measure_set(images, progress)
     findings = {}
     for name in CHECKS:
         try:
-            findings[name] = Finding(faults=list(checks[name](evidence)))
+            findings[name] = Finding(faults=list(checks[name](measured)))
         except NotMeasurable as reason:
             findings[name] = Finding(skipped=str(reason))
     return findings

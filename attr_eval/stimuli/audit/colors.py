@@ -1,8 +1,10 @@
-"""What the basic color words mean, and how far apart two colors look."""
+"""What the basic color words mean, and how far apart two colors feature."""
 
 import cmath
 import colorsys
 import math
+import statistics
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -62,3 +64,7 @@ def point_of(color: str) -> Point:
     # Near black, hue and saturation are mostly noise.
     tint = cmath.rect(saturation * min(1, value / 0.25), 2 * math.pi * hue)
     return tint.real, tint.imag, value
+
+
+def median_point(points: Sequence[Sequence[float]]) -> list[float]:
+    return [statistics.median(axis) for axis in zip(*points, strict=True)]

@@ -3,59 +3,60 @@
 import itertools
 import math
 import operator
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from attr_eval.errors import NotMeasurable
-from attr_eval.stimuli.audit.colors import point_of
-from attr_eval.stimuli.audit.evidence import Evidence, Specimen, grouped
+from attr_eval.stimuli.audit.colors import median_point, point_of
+from attr_eval.stimuli.audit.measured import MeasuredImage, MeasuredSet, grouped
 from attr_eval.stimuli.audit.measuring import Measures
 
 # Cramér's V: by Cohen's convention, a medium association. A few missing images stay far below it.
 MAX_ASSOCIATION = 0.3
 
 
-class Look(NamedTuple):
-    """Something to be seen in the pixels, which only its `owners` may change."""
+class Feature(NamedTuple):
+    """Something to be seen in the pixels, which only some attributes may change."""
 
     name: str
-    owners: tuple[str, ...]
+    varies_with: tuple[str, ...]
     point: Callable[[Measures], Sequence[float]]
-    most_shift: float
+    max_shift: float
 
 
-LOOKS = (
+FEATURES = (
     # A tenth: a quarter of the step from a medium to a large built-in object.
-    Look("extent", ("size",), lambda measures: [math.log(measures.extent)], math.log(1.1)),
-    # Highlights alone make one built-in color up to 1.75 times as rough as another. Size is an
-    # owner because a small object packs the same detail into fewer pixels.
-    Look("roughness", ("texture", "size"), lambda m: [math.log(m.roughness)], math.log(2)),
+    Feature("extent", ("size",), lambda measures: [math.log(measures.extent)], math.log(1.1)),
+    # The same step, squared. Bumps stand out from an outline, and so add to the area within it.
+    Feature("area", ("size", "texture"), lambda m: [math.log(m.area)], 2 * math.log(1.1)),
+    # Highlights alone make one built-in color up to 1.75 times as rough as another. A small object
+    # packs the same detail into fewer pixels.
+    Feature("roughness", ("texture", "size"), lambda m: [math.log(m.roughness)], math.log(2)),
     # Half the way from red to orange.
-    Look("hue", ("color",), lambda measures: point_of(measures.color), 0.2),
+    Feature("hue", ("color",), lambda measures: point_of(measures.color), 0.2),
 )
 
 
-def leaks(evidence: Evidence) -> Iterator[str]:
-    if not evidence.attributes:
+def leaks(measured: MeasuredSet) -> Iterator[str]:
+    if not measured.attributes:
         raise NotMeasurable("The images have no labels but their class.")
     # Trials never cross classes, so each class is judged on its own.
-    for (name,), members in grouped(evidence.specimens, ["class"]).items():
-        for first, second in itertools.combinations(evidence.attributes, 2):
+    for (name,), members in grouped(measured.images, ["class"]).items():
+        for first, second in itertools.combinations(measured.attributes, 2):
             pairs = [(each.labels[first], each.labels[second]) for each in members]
             if (strength := _association(list(filter(all, pairs)))) > MAX_ASSOCIATION:
                 yield f"In {name}, {second} predicts {first} (Cramér's V is {strength:.2f})."
-    for (name,), members in grouped(evidence.legible, ["class"]).items():
-        for attribute in evidence.attributes:
+    for (name,), members in grouped(measured.segmented, ["class"]).items():
+        for attribute in measured.attributes:
             labelled = [each for each in members if each.labels[attribute]]
-            groups = grouped(labelled, evidence.columns_but(attribute)).values()
-            counterparts = [group for group in groups if len(group) > 1]
-            for look in LOOKS:
-                if attribute not in look.owners and (
-                    fault := _shift(counterparts, attribute, look)
+            groups = grouped(labelled, measured.columns_but(attribute)).values()
+            matched = [group for group in groups if len(group) > 1]
+            for feature in FEATURES:
+                if attribute not in feature.varies_with and (
+                    fault := _shift(matched, attribute, feature)
                 ):
-                    yield f"In {name}, {look.name} differs by {attribute}: {fault}."
+                    yield f"In {name}, {feature.name} differs by {attribute}: {fault}."
 
 
 def _association(pairs: Sequence[tuple[str, str]]) -> float:
@@ -69,26 +70,22 @@ def _association(pairs: Sequence[tuple[str, str]]) -> float:
     return math.sqrt(max(0, total - 1) / freedom)
 
 
-def _shift(counterparts: Sequence[Sequence[Specimen]], attribute: str, look: Look) -> str:
+def _shift(matched: Sequence[Sequence[MeasuredImage]], attribute: str, feature: Feature) -> str:
     """Say which two values look most unlike among images whose other labels agree, if too much."""
     offsets: dict[str, list[list[float]]] = defaultdict(list)
-    for group in counterparts:
-        points = [look.point(each.measures) for each in group]
-        middle = _middle(points)
+    for group in matched:
+        points = [feature.point(each.measures) for each in group]
+        middle = median_point(points)
         for each, point in zip(group, points, strict=True):
             offsets[each.labels[attribute]].append(
                 list(map(operator.sub, point, middle, strict=False))
             )
     # Medians, so that one odd image is left to the other checks.
-    shifts = {value: _middle(found) for value, found in sorted(offsets.items())}
+    shifts = {value: median_point(found) for value, found in sorted(offsets.items())}
     if len(shifts) < 2:
         return ""
     odd = max(shifts, key=lambda value: math.hypot(*shifts[value]))
     other = max(shifts, key=lambda value: math.dist(shifts[odd], shifts[value]))
-    if math.dist(shifts[odd], shifts[other]) <= look.most_shift:
+    if math.dist(shifts[odd], shifts[other]) <= feature.max_shift:
         return ""
     return f"its {odd} images are unlike its {other} ones"
-
-
-def _middle(points: Sequence[Sequence[float]]) -> list[float]:
-    return [statistics.median(axis) for axis in zip(*points, strict=True)]

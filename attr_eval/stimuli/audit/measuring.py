@@ -6,16 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from attr_eval.stimuli.pixels import BACKGROUND_TOLERANCE, Pixels, foreground
-from attr_eval.storage.digests import digest_of_bytes
-
-Rgb = tuple[int, int, int]
+from attr_eval.stimuli.pixels import (
+    BACKGROUND_TOLERANCE,
+    Pixels,
+    Rgb,
+    border_of,
+    foreground,
+    median_color,
+    scaled_down,
+)
 
 LONGEST_SIDE = 512  # Models see less than half of this.
 SAMPLES = 4000  # Of an object's pixels: enough to place a median within a level or two.
 LOG_LEVELS = np.log(np.arange(3 * 256, dtype=np.float32) + 24)  # The 24 quiets the noise in black.
-CALM = 0.005  # A bend of one level in 200, which rounding alone can cause.
-CALMEST_SHARE = 0.15
+ROUNDING = 0.005  # A bend of one level in 200, which rounding alone can cause.
+SMOOTHEST_SHARE = 0.15
 # JPEG leaves ripples of up to about 40 levels beside a strong edge.
 CLEAR_CONTRAST = 4 * BACKGROUND_TOLERANCE
 HUE_BINS = 24
@@ -26,7 +31,6 @@ MIN_SATURATION, MIN_VALUE = 40, 50
 class Measures(NamedTuple):
     """Shares run from 0 to 1."""
 
-    pixels: str  # A digest of the decoded image.
     side: int  # The frame's shorter side, in pixels.
     background: str  # As #rrggbb.
     border: float  # The share of the outermost pixels that are not background.
@@ -34,21 +38,20 @@ class Measures(NamedTuple):
     touches: bool  # Whether the object reaches the frame.
     share: float  # Of the pixels, those that are not background.
     extent: float = 0  # The object's longer side over the frame's.
+    area: float = 0  # The object's pixels over those of the frame, once padded to a square.
     roughness: float = 0
     color: str = "#000000"  # Of the object's lit side.
 
 
 def measure(image: Image.Image, background: Rgb | None) -> Measures:
-    """Without a given background, the middle color of the outermost pixels stands for it."""
-    digest = digest_of_bytes(repr(image.size).encode() + image.tobytes())
-    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.BOX)
+    """Without a given background, the median color of the outermost pixels stands for it."""
+    image = scaled_down(image, LONGEST_SIDE, Image.Resampling.BOX)
     pixels = np.asarray(image)
-    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-    background = background or _middle_color(border)
+    border = border_of(pixels)
+    background = background or median_color(border)
     contrast = np.abs(border.astype(np.int16) - background).max(axis=1)
     mask = foreground(pixels, background)
     frame = Measures(
-        pixels=digest,
         side=min(image.size),
         background=_as_hex(background),
         border=round(float(np.mean(contrast > BACKGROUND_TOLERANCE)), 4),
@@ -65,6 +68,7 @@ def measure(image: Image.Image, background: Rgb | None) -> Measures:
     colors = pixels.reshape(-1, 3)[_sample(mask)]
     return frame._replace(
         extent=round(max(width, height) / max(image.size), 4),
+        area=int(np.count_nonzero(mask)) / max(image.size) ** 2,
         roughness=round(_roughness(pixels, mask), 5),
         color=_as_hex(_main_color(colors)),
     )
@@ -86,12 +90,12 @@ def _roughness(pixels: Pixels, mask: NDArray[np.bool_]) -> float:
     judged = np.zeros_like(mask)
     judged[1:-1, 1:-1] = mask[1:-1, 1:-1]
     if not len(at := _sample(judged)):
-        return CALM
+        return ROUNDING
     down = mask.shape[1]
     steps = np.array([[1], [down], [down + 1], [down - 1]])
     before, here, after = (LOG_LEVELS[brightness.take(at + side * steps)] for side in (-1, 0, 1))
     bends = np.sort(np.abs(before + after - 2 * here).mean(axis=0))
-    return CALM + float(bends[: int(len(bends) * CALMEST_SHARE) + 1].mean())
+    return ROUNDING + float(bends[: int(len(bends) * SMOOTHEST_SHARE) + 1].mean())
 
 
 def _main_color(colors: Pixels) -> Rgb:
@@ -107,12 +111,7 @@ def _main_color(colors: Pixels) -> Rgb:
     if 2 * around[peak] < np.count_nonzero(~has_hue):
         patch = ~has_hue
     by_light = colors[patch][np.argsort(hsv[patch, 2], kind="stable")]
-    return _middle_color(by_light[len(by_light) // 2 :])
-
-
-def _middle_color(colors: Pixels) -> Rgb:
-    red, green, blue = np.sort(colors, axis=0, kind="stable")[len(colors) // 2].tolist()
-    return red, green, blue
+    return median_color(by_light[len(by_light) // 2 :])
 
 
 def _as_hex(color: Rgb) -> str:

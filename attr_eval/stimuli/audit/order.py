@@ -7,10 +7,10 @@ import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from attr_eval.errors import NotMeasurable
-from attr_eval.stimuli.audit.evidence import Evidence, Specimen, grouped, names_of
+from attr_eval.stimuli.audit.measured import MeasuredImage, MeasuredSet, grouped, names_of
 from attr_eval.stimuli.design import SIZE_BINS
 
-Quantity = Callable[[Specimen], float]
+Quantity = Callable[[MeasuredImage], float]
 
 SIZE_RANKS = {
     "tiny": 0, "xs": 0, "little": 1, "small": 1, "s": 1, "medium": 2, "m": 2,
@@ -23,31 +23,31 @@ MIN_STEP = 1.03
 EXTENT_TOLERANCE, EDGE_PIXELS = 0.02, 2
 
 
-def extent(evidence: Evidence) -> Iterator[str]:
-    specimens = evidence.labelled("size")
-    if evidence.rules.by_bins:
-        yield from _outside_bins(specimens)
-    elif evidence.rules.extents:
-        yield from _off_extents(specimens, evidence.rules.extents)
+def extent(measured: MeasuredSet) -> Iterator[str]:
+    images = measured.labelled("size")
+    if measured.rules.by_bins:
+        yield from _outside_bins(images)
+    elif measured.rules.extents:
+        yield from _off_extents(images, measured.rules.extents)
     else:
-        ranks = _size_ranks(specimens)
-        yield from _out_of_order(evidence, "size", ranks, _extent_of, "larger")
+        ranks = _size_ranks(images)
+        yield from _out_of_order(measured, "size", ranks, _extent_of, "larger")
 
 
-def roughness(evidence: Evidence) -> Iterator[str]:
-    return _out_of_order(evidence, "texture", TEXTURE_RANKS, _roughness_of, "rougher")
+def roughness(measured: MeasuredSet) -> Iterator[str]:
+    return _out_of_order(measured, "texture", TEXTURE_RANKS, _roughness_of, "rougher")
 
 
-def _extent_of(specimen: Specimen) -> float:
-    return specimen.measures.extent
+def _extent_of(image: MeasuredImage) -> float:
+    return image.measures.extent
 
 
-def _roughness_of(specimen: Specimen) -> float:
-    return specimen.measures.roughness
+def _roughness_of(image: MeasuredImage) -> float:
+    return image.measures.roughness
 
 
-def _outside_bins(specimens: Sequence[Specimen]) -> Iterator[str]:
-    for (name, size), members in grouped(specimens, ["class", "size"]).items():
+def _outside_bins(images: Sequence[MeasuredImage]) -> Iterator[str]:
+    for (name, size), members in grouped(images, ["class", "size"]).items():
         low, high = SIZE_BINS.get(size, (0, 1))
         if missed := [each for each in members if not low <= each.measures.share <= high]:
             shares = [each.measures.share for each in missed]
@@ -58,16 +58,16 @@ def _outside_bins(specimens: Sequence[Specimen]) -> Iterator[str]:
             )
 
 
-def _off_extents(specimens: Sequence[Specimen], extents: Mapping[str, float]) -> Iterator[str]:
-    for name, labels, measures in specimens:
+def _off_extents(images: Sequence[MeasuredImage], extents: Mapping[str, float]) -> Iterator[str]:
+    for name, _, labels, measures in images:
         wanted = extents.get(labels["size"], measures.extent)
         if abs(measures.extent - wanted) > EXTENT_TOLERANCE + EDGE_PIXELS / measures.side:
             yield f"{name} spans {measures.extent:.0%} of the frame, not {wanted:.0%}."
 
 
-def _size_ranks(specimens: Sequence[Specimen]) -> Mapping[str, float]:
+def _size_ranks(images: Sequence[MeasuredImage]) -> Mapping[str, float]:
     """The order of size words, or of numbers in one unit; or else the one most images show."""
-    groups = {size: members for (size,), members in grouped(specimens, ["size"]).items()}
+    groups = {size: members for (size,), members in grouped(images, ["size"]).items()}
     if groups.keys() <= SIZE_RANKS.keys():
         return SIZE_RANKS
     numbers = {size: n for size in groups if (n := re.fullmatch(r"(\d+(?:\.\d+)?) ?(\D*)", size))}
@@ -77,15 +77,15 @@ def _size_ranks(specimens: Sequence[Specimen]) -> Mapping[str, float]:
 
 
 def _out_of_order(
-    evidence: Evidence, attribute: str, ranks: Mapping[str, float], quantity: Quantity, more: str
+    measured: MeasuredSet, attribute: str, ranks: Mapping[str, float], quantity: Quantity, more: str
 ) -> Iterator[str]:
     """Compare images that differ in the attribute alone; or, lacking those, a whole class."""
-    ranked = [each for each in evidence.labelled(attribute) if each.labels[attribute] in ranks]
+    ranked = [each for each in measured.labelled(attribute) if each.labels[attribute] in ranks]
     compared = False
     for members in grouped(ranked, ["class"]).values():
         usual = _usual_values(members, quantity)
-        counterparts = grouped(members, evidence.columns_but(attribute)).values()
-        steps = [step for group in counterparts for step in _steps(group, attribute, ranks)]
+        matched = grouped(members, measured.columns_but(attribute)).values()
+        steps = [step for group in matched for step in _steps(group, attribute, ranks)]
         for lower, higher in steps or _steps(members, attribute, ranks):
             compared = True
             low, high = (statistics.median(map(quantity, side)) for side in (lower, higher))
@@ -105,20 +105,20 @@ def _out_of_order(
 
 
 def _steps(
-    specimens: Sequence[Specimen], attribute: str, ranks: Mapping[str, float]
-) -> list[tuple[list[Specimen], list[Specimen]]]:
+    images: Sequence[MeasuredImage], attribute: str, ranks: Mapping[str, float]
+) -> list[tuple[list[MeasuredImage], list[MeasuredImage]]]:
     """The images of each rank, paired with those of the next."""
-    by_rank: dict[float, list[Specimen]] = {}
-    for each in specimens:
+    by_rank: dict[float, list[MeasuredImage]] = {}
+    for each in images:
         by_rank.setdefault(ranks[each.labels[attribute]], []).append(each)
     return list(itertools.pairwise(by_rank[rank] for rank in sorted(by_rank)))
 
 
-def _usual_values(members: Sequence[Specimen], quantity: Quantity) -> Quantity:
+def _usual_values(members: Sequence[MeasuredImage], quantity: Quantity) -> Quantity:
     """For an image, the median of those in its class that differ from it in color at most."""
     columns = ["size", "texture", "variant"]
     medians = {
         key: statistics.median(map(quantity, group))
         for key, group in grouped(members, columns).items()
     }
-    return lambda specimen: medians[tuple(specimen.labels[column] for column in columns)]
+    return lambda image: medians[tuple(image.labels[column] for column in columns)]

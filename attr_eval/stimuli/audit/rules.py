@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from attr_eval.errors import StimulusError, listed
-from attr_eval.stimuli.audit.measuring import Rgb
 from attr_eval.stimuli.design import COLORS, SIZES, TEXTURES
 from attr_eval.stimuli.export import PROVENANCE
-from attr_eval.stimuli.pixels import WHITE
+from attr_eval.stimuli.pixels import WHITE, Rgb
 from attr_eval.stimuli.rendering.settings import RenderSettings, rgb
 from attr_eval.stimuli.table import ImageSet
 from attr_eval.storage.settings import problems
@@ -21,7 +20,7 @@ class Rules:
 
     background: Rgb | None = None
     values: Mapping[str, Sequence[str]] = field(default_factory=dict)  # That each class must have.
-    paints: Mapping[str, str] = field(default_factory=dict)  # A color's name to its #rrggbb.
+    colors: Mapping[str, str] = field(default_factory=dict)  # A color's name to its #rrggbb.
     extents: Mapping[str, float] = field(default_factory=dict)
     by_bins: bool = False  # Whether sizes are the paper's bins of the share of pixels.
 
@@ -45,7 +44,7 @@ def rules_of(images: ImageSet) -> Rules:
     return Rules(
         background=rgb(settings.background),
         values={**values, "color": tuple(settings.colors)},
-        paints=settings.colors,
+        colors=settings.colors,
         extents=settings.extents.model_dump() if settings.size_rule == "extent" else {},
         by_bins=settings.size_rule == "pixels",
     )

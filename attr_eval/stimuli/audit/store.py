@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import PIL
+
 from attr_eval.errors import StimulusError, StorageError
 from attr_eval.machine.threads import map_in_threads
 from attr_eval.progress import Progress
 from attr_eval.stimuli import pixels
 from attr_eval.stimuli.audit import measuring
-from attr_eval.stimuli.audit.measuring import LONGEST_SIDE, Measures, Rgb, measure
+from attr_eval.stimuli.audit.measuring import LONGEST_SIDE, Measures, measure
+from attr_eval.stimuli.pixels import Rgb
 from attr_eval.stimuli.table import LabelledImage
 from attr_eval.storage.cache import cache_path
 from attr_eval.storage.checked import read_checked, write_checked
@@ -24,7 +27,7 @@ def measure_all(
 ) -> dict[str, Measures]:
     """The measures by digest. They are kept in 256 files, by the digest's first two digits."""
     code = [read_digest(Path(str(module.__file__))) for module in (measuring, pixels)]
-    method = digest_of([background, code])
+    method = digest_of([background, code, PIL.__version__])
     shards: dict[str, dict[str, LabelledImage]] = defaultdict(dict)
     for image in images:
         shards[image.digest[:2]][image.digest] = image

@@ -10,7 +10,7 @@ from attr_eval.progress import Progress, silent
 from attr_eval.stimuli.design import SIZES, TEXTURES
 from attr_eval.stimuli.export import Provenance
 from attr_eval.stimuli.generation.folder import BASES, OutputFolder
-from attr_eval.stimuli.generation.recipe import Paint, Recipe, past_bin, pixel_share
+from attr_eval.stimuli.generation.recipe import MakeImage, Recipe, distance_from_bin, pixel_share
 from attr_eval.stimuli.generation.settings import GenerationSettings
 from attr_eval.stimuli.generation.weights import find_weights
 from attr_eval.stimuli.labels import file_name
@@ -18,7 +18,7 @@ from attr_eval.stimuli.sources import choose_classes
 from attr_eval.stimuli.table import LabelledImage
 from attr_eval.storage.digests import read_digest
 from attr_eval.storage.settings import read_toml
-lazy from attr_eval.stimuli.generation.backends import Painter
+lazy from attr_eval.stimuli.generation.backends import Generator
 
 __all__ = ["generate"]
 
@@ -54,12 +54,12 @@ def generate(
     folder = OutputFolder(out, Provenance(origin="generated", settings=recorded))
 
     @cache
-    def painter() -> Paint:
+    def generator() -> MakeImage:
         """Loaded for the first missing image, so that a finished folder needs no GPU."""
 
-        return Painter(settings, weights.folder, settings_file.parent, accelerator)
+        return Generator(settings, weights.folder, settings_file.parent, accelerator)
 
-    recipe = Recipe(settings, lambda *request: painter()(*request))
+    recipe = Recipe(settings, lambda *request: generator()(*request))
     total = len(chosen) * len(_bases(settings)) * len(settings.colors)
     done, missed = 0, []
     progress(LABEL, done, total)
@@ -67,7 +67,7 @@ def generate(
         images = []
         for image, share in _fill_class(name, recipe, folder):
             images.append(image)
-            if past_bin(share, image.labels["size"]):
+            if distance_from_bin(share, image.labels["size"]):
                 missed.append(image.name)
             progress(LABEL, done := done + 1, total)
         folder.add_class(images)

@@ -22,15 +22,17 @@ KEYWORDS = {
 WHAT_IT_NEEDS = "It needs attr_eval's `generate` extra, safetensors files and no code of its own."
 
 
-class Painter:
+class Generator:
     def __init__(
-        self, settings: GenerationSettings, weights: Path, beside: Path, accelerator: str
+        self, settings: GenerationSettings, weights: Path, settings_folder: Path, accelerator: str
     ) -> None:
         self._settings = settings
         device, dtype = usable_devices(accelerator)[0], DTYPES[settings.precision]
         with explained("The generator does not load", WHAT_IT_NEEDS):
             if settings.clone:
-                pipeline = _load_omnigen2(beside / settings.clone.expanduser(), weights, dtype)
+                pipeline = _load_omnigen2(
+                    settings_folder / settings.clone.expanduser(), weights, dtype
+                )
             else:
                 pipeline = _load_diffusers(weights, dtype)
         self._accepted = set(inspect.signature(pipeline.__call__).parameters)

@@ -12,14 +12,14 @@ from attr_eval.stimuli.pixels import foreground
 from attr_eval.storage.digests import digest_of
 
 Labels = Mapping[str, str]
-Paint = Callable[[Stage, str, int, Image.Image | None], Image.Image]
+MakeImage = Callable[[Stage, str, int, Image.Image | None], Image.Image]
 
 
 def pixel_share(image: Image.Image) -> float:
     return float(foreground(np.asarray(image)).mean())
 
 
-def past_bin(share: float, size: str) -> float:
+def distance_from_bin(share: float, size: str) -> float:
     """How far a share lies above (positive) or below (negative) the bin of a size; 0 inside it."""
     low, high = SIZE_BINS[size]
     return share - min(max(share, low), high)
@@ -28,7 +28,7 @@ def past_bin(share: float, size: str) -> float:
 @dataclass(frozen=True)
 class Recipe:
     settings: GenerationSettings
-    paint: Paint
+    make_image: MakeImage
 
     def base(self, labels: Labels) -> Image.Image:
         """The first candidate that meets its bin, or else the one that came closest."""
@@ -53,7 +53,7 @@ class Recipe:
                 change = "smaller" if miss > 0 else "larger"
                 image = self._run(stage, {**labels, "change": change}, image, attempt, edit)
                 # At the finished resolution, which is what the audit will measure.
-                miss = past_bin(pixel_share(self._finished(image)), labels["size"])
+                miss = distance_from_bin(pixel_share(self._finished(image)), labels["size"])
                 yield abs(miss), image
 
     def _run(
@@ -70,7 +70,7 @@ class Recipe:
         )
         # From nothing that depends on what was made before, so resuming or splitting is harmless.
         seed = int(digest_of([self.settings.seed, labels, turn])[:15], 16)
-        return self.paint(stage, prompt, seed, source)
+        return self.make_image(stage, prompt, seed, source)
 
     def _finished(self, image: Image.Image) -> Image.Image:
         return image.resize((self.settings.resolution,) * 2, Image.Resampling.LANCZOS)

@@ -24,9 +24,9 @@ class Weights(NamedTuple):
     digest: str
 
 
-def find_weights(model: str, beside: Path) -> Weights:
-    """`model` is a folder, relative to `beside`, or else a repository on the Hugging Face hub."""
-    folder, name = beside / Path(model).expanduser(), "a local folder"
+def find_weights(model: str, settings_folder: Path) -> Weights:
+    """`model` is a folder, relative to the settings, or else a repository on the hub."""
+    folder, name = settings_folder / Path(model).expanduser(), "a local folder"
     if not folder.is_dir() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", model):
         folder, name = _download(model), model
     if not (folder / INDEX).is_file():

@@ -38,6 +38,7 @@ HABITS = {
     "british": lambda text: text.replace("color", "colour").replace("gray", "grey"),
     "padded numbers": lambda text: text.replace(",1\n", ",01\n").replace(",2\n", ",2.0\n"),
     "missing as NA": lambda text: text.replace("red,,", "red,NA,"),
+    "failed formula": lambda text: text.replace("red,,", "red,#REF!,"),
     "typing slips": lambda text: text.replace("large", "\uff4carge.").replace("cup", "c\u200bup"),
     "upper case": str.upper,
     "decomposed accents": lambda text: unicodedata.normalize("NFD", text),
@@ -106,7 +107,7 @@ seeded = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 # Labels that are already in their one spelling.
-LABELS = st.from_regex(r"[k-mé-ïа-я杯猫]([k-mé-ïа-я杯猫,;|'\"]{0,5})", fullmatch=True)
+LABELS = st.from_regex(r"[k-mé-ïа-я杯猫한희]([k-mé-ïа-я杯猫한희,;|'\"]{0,5})", fullmatch=True)
 
 
 @seeded
@@ -163,6 +164,11 @@ def test_a_number_has_one_spelling_and_keeps_its_value(folder, hundredths, form)
         with_blur(folder, written, written.replace(".", ",") + "\nimg/café 1.png;cup;x")[:2]
         == [f"{hundredths / 100:g}"] * 2
     )
+
+
+@pytest.mark.parametrize("written", ["1,200.5", "1.200,50", "1\u00a0200,5", "1'200.5"])
+def test_thousands_may_be_marked(folder, written):
+    assert with_blur(folder, written) == ["1200.5", "7"]
 
 
 def test_a_comma_that_may_mark_thousands_is_not_guessed(folder):

@@ -15,7 +15,7 @@ from attr_eval.stimuli.sheet import Sheet
 from attr_eval.stimuli.table import ImageSet
 lazy from attr_eval.stimuli.standard import is_standard
 
-ALIASES = {"file_name": "path", "filename": "path", "label": "class"}
+ALIASES = {"file_name": "path", "file name": "path", "filename": "path", "label": "class"}
 
 
 def read_manifest(

@@ -188,7 +188,7 @@ def test_only_the_default_recipe_is_standard_and_resuming_hides_no_change(
     small = small.model_copy(update={"settings": recipe})
     monkeypatch.setattr(standard_sets, "default_provenance", lambda origin, classes: small)
     assert standard("out")
-    image = tmp_path / "changed/apple/apple_red_small_bumpy_2.png"
+    image = tmp_path / "out/apple/apple_red_small_bumpy_2.png"
     shutil.copyfile(image.with_stem("apple_red_large_bumpy_2"), image)
     run("out", classes=["apple"])
     assert not standard("out")

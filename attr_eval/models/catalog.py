@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from attr_eval.errors import OptionError, unknown
-from attr_eval.models.addresses import HUB_NAME, REVISION, existing, exists
+from attr_eval.models.addresses import HUB_NAME, REVISION, WEIGHTS_SUFFIXES, existing, exists
 from attr_eval.models.builtin import BASELINE_MODELS as BASELINE_MODELS
 from attr_eval.models.builtin import BUILTIN_MODELS as BUILTIN_MODELS
 from attr_eval.models.builtin import PAPER_MODELS as PAPER_MODELS
@@ -108,7 +108,7 @@ def checkpoints_of(text: str) -> tuple[str, dict[str, Checkpoint]]:
     prefix = f"{kind}:{parts[1]}"
     root, found = _matching_paths(parts[2])
     repo, _, pattern = where.removeprefix("hf-hub:").partition("@")
-    is_pattern_of_revisions = all(
+    is_pattern_of_revisions = Path(pattern).suffix not in WEIGHTS_SUFFIXES and all(
         REVISION.fullmatch(re.sub(r"[*?]|\[.*?\]", "0", each)) for each in pattern.split(",")
     )
     if not found and HUB_NAME.fullmatch(repo) and is_pattern_of_revisions:

@@ -75,26 +75,27 @@ def _output_shapes(module: nn.Module, example: torch.Tensor) -> Shapes:
 
 
 def _repeated_parts(module: nn.Module, spatial: Shapes) -> list[nn.Module]:
-    """The outermost numbered siblings, such as layer1 to layer4, that hold most of the weights."""
+    """The outermost numbered siblings, such as layer1 to layer4, that make up most of the depth."""
 
-    def size(*parts: nn.Module) -> int:
+    def depth(*parts: nn.Module) -> int:
         used = {inner for part in parts for inner in part.modules() if inner in spatial}
-        return sum(weight.numel() for inner in used for weight in inner.parameters(recurse=False))
+        return sum(bool(list(inner.parameters(recurse=False))) for inner in used)
 
     def ending(part: nn.Module) -> nn.Module:
         return ending(part[-1]) if isinstance(part, nn.ModuleList) and len(part) else part
 
-    while children := dict(module.named_children()):
-        numbered = defaultdict(list)
-        for name, child in children.items():
-            if name[-1] in digits and ending(child) in spatial:
-                numbered[name.rstrip(digits)].append(child)
-        siblings = max(numbered.values(), key=lambda parts: size(*parts), default=[])
-        is_list = len(siblings) > 1 or isinstance(module, nn.ModuleList)
-        if siblings and is_list and 2 * size(*siblings) >= size(module):
-            ends = set(map(ending, siblings))
-            return [part for part in spatial if part in ends]
-        module = max(children.values(), key=size)
+    numbered = defaultdict(list)
+    for name, child in module.named_children():
+        if name[-1] in digits and ending(child) in spatial:
+            numbered[name.rstrip(digits)].append(child)
+    siblings = max(numbered.values(), key=lambda parts: depth(*parts), default=[])
+    is_list = sum(depth(part) > 0 for part in siblings) > 1 or isinstance(module, nn.ModuleList)
+    if siblings and is_list and 2 * depth(*siblings) >= depth(module):
+        ends = set(map(ending, siblings))
+        return [part for part in spatial if part in ends]
+    for child in sorted(module.children(), key=depth, reverse=True):
+        if parts := _repeated_parts(child, spatial):
+            return parts
     return []
 
 

@@ -34,6 +34,11 @@ def image_rows(model, images, **options):
     return np.concatenate(list(model.load("cpu", **options).embed_images(images)))
 
 
+def layer_rows(model, images):
+    blocks = list(model.load("cpu").embed_layers(images))
+    return {layer: np.concatenate([block[layer] for block in blocks]) for layer in blocks[0]}
+
+
 def text_rows(model, prompts):
     return np.concatenate(list(model.load("cpu").embed_texts(prompts)))
 

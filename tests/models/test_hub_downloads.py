@@ -20,8 +20,13 @@ FILES = {
     "preprocessor_config.json": b'{"size": 8}',
     "tokenizer_config.json": b"{}",
     "tokenizer.json": b'{"model": {}}',
+    "added_tokens.json": b'{"bumpy": 9}',
     "pytorch_model.bin": b"weights",
     "flax_model.msgpack": b"not needed",
+}
+REFS = {
+    group: [{"name": name, "ref": name, "targetCommit": COMMIT} for name in names]
+    for group, names in {"branches": ["main", "step10"], "tags": ["step9"], "converts": []}.items()
 }
 LOCATE = """
 import json, sys
@@ -45,6 +50,8 @@ class Hub(BaseHTTPRequestHandler):
         self.server.requests.append((self.command, self.path, self.headers["User-Agent"]))
         is_known = self.path.startswith("/org/name/resolve/")
         content = FILES.get(self.path.rpartition("/")[2]) if is_known else None
+        if self.path.endswith("/refs"):
+            content = json.dumps(REFS).encode()
         self.send_response(404 if content is None else 200)
         if content is None:
             self.send_header("X-Error-Code", "EntryNotFound" if is_known else "RepoNotFound")
@@ -55,7 +62,10 @@ class Hub(BaseHTTPRequestHandler):
         return content or b""
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        if self.path.endswith(self.server.failing):
+            self.send_error(410)
+        else:
+            self.wfile.write(self.do_HEAD())
 
     def log_message(self, *arguments):
         pass
@@ -64,17 +74,17 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.requests = []
+        server.requests, server.failing = [], ()
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
 
 
-def located(names, port, home, **variables):
+def located(names, port, home, code=LOCATE, **variables):
     unset = ["HF_HUB_OFFLINE", "HF_HUB_CACHE", "HF_HUB_DISABLE_TELEMETRY", "HF_TOKEN"]
     endpoint = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "NO_PROXY": "127.0.0.1"}
     variables = dict.fromkeys(unset) | endpoint | {"HF_HOME": home} | variables
-    return json.loads(run_python(LOCATE.format(names=names), **variables))
+    return json.loads(run_python(code.format(names=names), **variables))
 
 
 def test_needed_files_are_fetched_once_without_torch_or_telemetry(hub, tmp_path):
@@ -86,6 +96,37 @@ def test_needed_files_are_fetched_once_without_torch_or_telemetry(hub, tmp_path)
     hub.requests.clear()
     assert located(["mine"], hub.server_port, tmp_path) == [[True, True, key]]
     assert hub.requests == []
+
+
+def test_a_download_that_lacks_an_optional_file_is_not_taken_for_whole(hub, tmp_path):
+    [[_, _, whole]] = located(["mine"], hub.server_port, tmp_path / "whole")
+    hub.failing = "added_tokens.json"
+    assert "answered 410" in located(["mine"], hub.server_port, tmp_path)[0]
+    assert "only partly" in located(["mine"], hub.server_port, tmp_path, HF_HUB_OFFLINE=1)[0]
+    hub.failing = ()
+    assert located(["mine"], hub.server_port, tmp_path) == [[False, True, whole]]
+    assert located(["mine"], hub.server_port, tmp_path, HF_HUB_OFFLINE=1) == [[True, True, whole]]
+
+    # As an interrupted `hf download` leaves it.
+    [file] = tmp_path.glob("hub/*/snapshots/*/added_tokens.json")
+    file.unlink()
+    (listings := file.parents[2] / "trees").mkdir(exist_ok=True)
+    (listings / f"{COMMIT}.json").write_text(json.dumps({"files": dict.fromkeys(FILES)}))
+    assert "only partly" in located(["mine"], hub.server_port, tmp_path, HF_HUB_OFFLINE=1)[0]
+
+
+def test_a_sweep_matches_branches_and_tags(hub, tmp_path):
+    code = """
+import json
+from attr_eval.models.catalog import checkpoints_of
+from attr_eval.models.model import locate
+_, checkpoints = checkpoints_of("hf:org/name@step*")
+print(json.dumps([locate(checkpoint()).spec.source for checkpoint in checkpoints.values()]))
+"""
+    for offline in (None, 1):
+        sources = located([], hub.server_port, tmp_path, code, HF_HUB_OFFLINE=offline)
+        assert sources == ["org/name@step9", "org/name@step10"]
+    assert any("/resolve/step9/" in path for _, path, _ in hub.requests)
 
 
 def test_a_refused_download_says_how_to_supply_the_weights(hub, tmp_path):

@@ -1,10 +1,11 @@
+import pickle
 import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from embedding import ROOT, added, image_rows, pictures, text_rows
+from embedding import ROOT, added, image_rows, layer_rows, pictures, text_rows
 from PIL import Image
 
 from attr_eval.errors import ModelError
@@ -37,7 +38,7 @@ def test_the_example_matches_images_to_their_color_words(monkeypatch):
     assert model.key
 
 
-def test_a_factory_in_the_current_folder_is_called_once(tmp_path, monkeypatch):
+def test_a_factory_in_the_current_folder_is_called_once_in_each_run(tmp_path, monkeypatch):
     (tmp_path / "counted_factory.py").write_text(
         "calls = []\n"
         "class Encoder:\n"
@@ -49,6 +50,43 @@ def test_a_factory_in_the_current_folder_is_called_once(tmp_path, monkeypatch):
     assert not reads_text(spec)
     assert image_rows(locate(spec), pictures(1)).tolist() == [[1, 2]]
     assert sys.modules["counted_factory"].calls == [1]
+    again = parse_model("mine", "python:counted_factory:build")
+    assert not reads_text(again)
+    assert sys.modules["counted_factory"].calls == [1, 1]
+    # As a cluster's worker gets it: the same within a run, and without what the factory made.
+    assert pickle.loads(pickle.dumps(spec)) == spec != again
+    assert b"Encoder" not in pickle.dumps(spec)
+
+
+def test_a_factory_is_given_its_checkpoint_whose_content_is_in_the_key(tmp_path, monkeypatch):
+    (tmp_path / "loading_factory.py").write_text(
+        "class Encoder:\n"
+        "    fingerprint = 'the same for all'\n"
+        "    def __init__(self, path): self.row = [int(path.read_text())]\n"
+        "    def encode_images(self, images): return [self.row] * len(images)\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    keys = set()
+    for step in (1, 2):
+        (tmp_path / "last.txt").write_text(str(step))
+        model = added(f"python:loading_factory:Encoder@{tmp_path}/last.txt")
+        assert image_rows(model, pictures(1)).tolist() == [[step]]
+        keys.add(model.key)
+    assert len(keys) == 2
+    assert model.spec.source == "loading_factory:Encoder@last.txt"
+
+
+def test_an_encoder_may_name_its_layers():
+    def encode_layers(images):
+        return {"late": 2 * ones(images), "early": ones(images)[:, :1], "output": ones(images)}
+
+    assert model_of(ones).load("cpu").layers == []
+    model = model_of(ones, layers=["early", "late"], encode_layers=encode_layers)
+    rows = layer_rows(model, pictures(33))
+    assert {name: block.sum() for name, block in rows.items()} == {"early": 33, "late": 132, "": 66}
+    for names, message in [(["gone"], "the keys gone, output"), (["output"], "different names")]:
+        with pytest.raises(ModelError, match=message):
+            layer_rows(model_of(ones, layers=names, encode_layers=encode_layers), pictures(1))
 
 
 @pytest.mark.parametrize(

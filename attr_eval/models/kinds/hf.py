@@ -209,10 +209,15 @@ def load_model(spec: ModelSpec, config: Any, files: Files) -> Any:
 
 
 def _apply_adapter(spec: ModelSpec, model: Any, adapter: Sequence[Path]) -> None:
+    # transformers looks for DoRA's magnitudes under a longer name than peft saves them by.
+    tensors = {
+        name + ".weight" * name.endswith("lora_magnitude_vector"): tensor
+        for name, tensor in read_tensors(adapter[1:]).items()
+    }
     with staged(adapter[:1]) as folder, _without_progress_bar():
         report = model.load_adapter(
             peft_config=peft.PeftConfig.from_pretrained(str(folder)),
-            adapter_state_dict=read_tensors(adapter[1:]),
+            adapter_state_dict=tensors,
             ignore_mismatched_sizes=True,
         )
     require_fit(

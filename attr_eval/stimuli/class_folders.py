@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,11 +38,13 @@ def read_class_folders(
         )
 
     levels = _subfolder_columns(files)
+    # A word in a few names is chance, such as the "_large" of a picture saved from the web.
+    usage = Counter(column for file in files for column in _values(file, levels, WORDS.keys()))
+    worded = {column for column in WORDS if usage[column] > len(files) / 2}
     wanted = {*ATTRIBUTES, "variant", *further_attributes}
-    rows, named = [], set[str]()
+    rows = []
     for file in sorted(files):
-        values = _values(file, levels)
-        named.update(values)
+        values = _values(file, levels, worded)
         labels = {"class": clean_label(file.parts[0], "class")}
         labels |= {name: min(found) for name, found in values.items() if len(found) == 1}
         labels = {name: label for name, label in labels.items() if name in {"class", *wanted}}
@@ -50,7 +52,8 @@ def read_class_folders(
         counts[f"used, but with no {unclear}: the name has several" if unclear else "used"] += 1
         rows.append(ImageRow(0, file.as_posix(), str(folder.absolute() / file), labels))
     images = own_images(folder, rows, [], further_attributes, pad=pad)
-    return replace(images, row_counts=dict(counts), untested=tuple(sorted(named - wanted)))
+    untested = sorted(usage.keys() - {*images.attributes, "variant"})
+    return replace(images, row_counts=dict(counts), untested=tuple(untested))
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
@@ -81,8 +84,11 @@ def _subfolder_columns(files: Sequence[Path]) -> dict[int, str]:
     return {level: found.pop() for level, found in columns.items() if len(found) == 1}
 
 
-def _values(file: Path, levels: dict[int, str]) -> dict[str, set[str]]:
-    """What the path says of each column. The name that is nearest the class decides."""
+def _values(file: Path, levels: dict[int, str], worded: Set[str]) -> dict[str, set[str]]:
+    """What the path says of each column. The name that is nearest the class decides.
+
+    Known words count only for the columns in `worded`.
+    """
     class_name, *subfolders = file.parent.parts
     values: dict[str, set[str]] = {}
     for level, name in enumerate([*subfolders, file.stem]):
@@ -94,7 +100,7 @@ def _values(file: Path, levels: dict[int, str]) -> dict[str, set[str]]:
         else:
             # The class's own name is no color: orange/orange_01.png.
             words = set(_words(NAMED_VALUE.sub("", name)) - _words(class_name))
-            for column in WORDS.keys() - found.keys():
+            for column in worded - found.keys():
                 if known := words & WORDS[column]:
                     found[column] = known
         values = found | values

@@ -70,7 +70,7 @@ def _upright(image: Image.Image) -> Image.Image:
     """Pillow's `exif_transpose` also writes the other tags back, and fails on any odd one."""
     try:
         turn = TRANSPOSITIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except SyntaxError, TypeError, ValueError, struct.error:
+    except IndexError, SyntaxError, TypeError, ValueError, struct.error:
         return image  # As viewers show an image whose EXIF data is unreadable.
     return image if turn is None else image.transpose(turn)
 

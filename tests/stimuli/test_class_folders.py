@@ -22,14 +22,15 @@ def labels_of(images):
     [
         {"Mug/Red/1.png": "mug red", "Mug/dark teal/1.png": "dark teal mug"},
         {"mug/red/small/a.png": "mug red small", "mug/blue/wee/a.png": "blue mug wee"},
-        {"mug/mug_grey_large2.PNG": "gray large mug", "mug/Red bumpy (1).jpg": "bumpy mug red"},
+        {"mug/mug_grey_large2.PNG": "gray large mug", "mug/Red small (1).jpg": "mug red small"},
+        {"mug/red_large.png": "mug red", "mug/blue.png": "blue mug", "mug/1.png": "mug"},
         {"orange/orange_1.png": "orange", "orange/orange_orange.png": "orange orange",
-         "orange/green-orange.png": "green orange", "orange/bored.png": "orange"},
+         "orange/green-orange.png": "green orange", "orange/bored_blue.png": "blue orange"},
         {"mug/red/on_white.png": "mug red", "mug/blue/day 2/x.png": "blue mug"},
         {"mug/colour=Teal/variant=01.png": "1 mug teal",
          "mug/size=9 cm_color=red.png": "9 cm mug red"},
     ],
-    ids=["subfolders", "two levels", "words", "class name", "folder first", "named"],
+    ids=["subfolders", "two levels", "words", "stray word", "class name", "folder first", "named"],
 )  # fmt: skip
 def test_names_give_the_labels(tmp_path, expected):
     assert labels_of(open_stimuli(fill(tmp_path, expected))) == expected
@@ -44,7 +45,7 @@ def test_further_columns_are_tested_or_named(tmp_path):
 
 
 def test_what_is_not_used_is_counted_and_what_systems_leave_is_not(tmp_path):
-    used = ["a/black_and_white.png", "b/1.png", "c/1.png", "d/1.png"]
+    used = ["a/black_and_white.png", "b/red.png", "c/red.png", "d/1.png"]
     others = [
         "cover.png",
         "a/notes.txt",
@@ -56,7 +57,7 @@ def test_what_is_not_used_is_counted_and_what_systems_leave_is_not(tmp_path):
     fill(tmp_path, used + others)
     (tmp_path / "a/back").symlink_to(tmp_path)
     images = open_photos(str(tmp_path))
-    assert labels_of(images) == dict(zip(used, "abcd", strict=True))
+    assert labels_of(images) == dict(zip(used, ["a", "b red", "c red", "d"], strict=True))
     assert images.row_counts == {
         "used": 3,
         "used, but with no color: the name has several": 1,

@@ -193,6 +193,13 @@ def test_only_oblong_stimuli_are_padded(tmp_path):
     assert not any(image.padded for image in opened(tmp_path, open_photos).values())
 
 
+def test_a_model_is_shown_the_whole_of_an_oblong_image(tmp_path):
+    Image.fromarray(COLORED[16:48, :]).save(tmp_path / "wide.png")
+    [received] = (image for image in shown_beside_others(tmp_path, "wide.png") if image.width == 64)
+    expected = np.pad(COLORED[16:48], ((16, 16), (0, 0), (0, 0)), constant_values=255)
+    assert np.array_equal(received, expected)
+
+
 def squared(pixels):
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     return np.asarray(decode_image(file.getvalue(), "a strip", square=True))

@@ -38,7 +38,10 @@ def find_weights(model: str, settings_folder: Path) -> Weights:
     with explained(f"An index of {model} cannot be read", FETCH_AGAIN):
         missing = list(_missing_parts(folder))
     if missing:
-        raise ModelError(f"{model} is incomplete: it lacks {first_few(missing)}. {FETCH_AGAIN}")
+        raise ModelError(
+            f"{model} is incomplete: it lacks {first_few(missing)}. Download it again, or choose "
+            "a pipeline with safetensors files and no code of its own."
+        )
     files = [folder / INDEX, *sorted(path for each in PATTERNS for path in folder.glob(each))]
     return Weights(folder, name, digest_of(file_digests(files)))
 

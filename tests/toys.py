@@ -111,6 +111,11 @@ def unnamed():
     return encoder
 
 
+def as_the_environment_says():
+    """Its weights change, and its fingerprint does not."""
+    return Sees("one fingerprint", color=float(os.environ["TOY_COLOR"]), size=1, id=1)
+
+
 def changing():
     """As if its checkpoint were overwritten between one worker's start and the next."""
     return Sees(str(os.getpid()), class_=1, color=1)

@@ -17,6 +17,7 @@ from attr_eval.models.model import locate
 from attr_eval.stimuli.design import QUICK_CLASSES
 
 BATCH_SIZE, LOADER_WORKERS = 64, 4
+DINOV2 = "facebook/dinov2-small"
 
 
 class Files(torch.utils.data.Dataset):
@@ -52,6 +53,34 @@ def siglip():
     model, processor = AutoModel.from_pretrained(folder), AutoImageProcessor.from_pretrained(folder)
     tower = Tower(lambda batch: model.vision_model(pixel_values=batch).pooler_output)
     return tower, lambda image: processor(image, return_tensors="pt").pixel_values[0], model
+
+
+def dinov2():
+    from transformers import AutoImageProcessor, AutoModel
+
+    model, processor = AutoModel.from_pretrained(DINOV2), AutoImageProcessor.from_pretrained(DINOV2)
+    tower = Tower(lambda batch: model(pixel_values=batch).pooler_output)
+    return tower, lambda image: processor(image, return_tensors="pt").pixel_values[0], model
+
+
+def hooked_layers(name, paths):
+    """The usual way to read layers: forward hooks in a plain loop. Gives that loop, warmed up."""
+    model, transform, whole = {"clip": clip, "siglip": siglip}[name]()
+    if name == "clip":
+        parts, space = [getattr(model.visual, f"layer{n}") for n in range(1, 5)], (2, 3)
+    else:
+        parts, space = whole.vision_model.encoder.layers, 1
+    means = []
+    for part in parts:
+        part.register_forward_hook(lambda part, inputs, output: means.append(output.mean(space)))
+
+    @torch.no_grad()
+    def loop(paths=paths):
+        for batch, _ in loader(Files(paths, transform), workers=0):
+            model.encode_image(batch)
+
+    loop(paths[:2])
+    return loop
 
 
 def loader(files, workers=LOADER_WORKERS):

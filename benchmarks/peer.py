@@ -84,7 +84,11 @@ def hooked_layers(name, paths):
 
 
 def loader(files, workers=LOADER_WORKERS):
-    return torch.utils.data.DataLoader(files, batch_size=BATCH_SIZE, num_workers=workers)
+    # Forked, or each worker would import torch again, which is no part of the peer's loop.
+    start = "fork" if workers else None
+    return torch.utils.data.DataLoader(
+        files, batch_size=BATCH_SIZE, num_workers=workers, multiprocessing_context=start
+    )
 
 
 def embed(model, files, width, autocast):

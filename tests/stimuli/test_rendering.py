@@ -12,8 +12,10 @@ from toys import Pixels
 from attr_eval import evaluate
 from attr_eval.cli import main
 from attr_eval.stimuli.design import CLASSES
-from attr_eval.stimuli.rendering.settings import RenderSettings
+from attr_eval.stimuli.rendering.collection import RenderedSource
+from attr_eval.stimuli.rendering.settings import BUILTIN_SHAPES, RenderSettings
 from attr_eval.stimuli.rendering.shapes import Shape
+from attr_eval.stimuli.rendering.variants import chosen_subject
 from attr_eval.stimuli.sources import open_stimuli
 from attr_eval.storage.settings import read_toml
 
@@ -46,6 +48,44 @@ def test_every_class_of_the_paper_has_a_shape_with_two_variants():
         first, second = (shape := read_toml(path, Shape)).variant
         assert shape.english
         assert first.parts != second.parts
+        assert chosen_subject(path).variant in shape.variant
+
+
+def outlines(folder, name="orb"):
+    """The height and width in pixels of each variant."""
+    found = []
+    for path in sorted((folder / "out" / name).glob("*_blue_large_smooth_*.png")):
+        down, across = np.nonzero((np.asarray(Image.open(path)) < 243).any(axis=2))
+        found.append((np.ptp(down) + 1, np.ptp(across) + 1))
+    return found
+
+
+@pytest.mark.parametrize("variants", ["turned", "modelled"])
+def test_a_single_variant_is_stretched_both_ways(tmp_path, variants):
+    sphere = '[[variant]]\nparts.body = { shape = "sphere", radius = 1 }'
+    assert render(tmp_path, f'distance = 50\nvariants = "{variants}"', shapes=sphere) == 0
+    # 50 degrees go with a stretch of 0.4, of which each variant has half.
+    ratios = [height / width for height, width in outlines(tmp_path)]
+    assert ratios == pytest.approx([np.exp(-0.2), np.exp(0.2)], rel=0.02)
+
+
+def test_a_single_variant_is_turned_both_ways_from_its_pose(tmp_path):
+    plate = '[[variant]]\npose.yaw = 30\nparts.body = { shape = "box", size = [1, 4, 0.001] }'
+    render(tmp_path, "distance = 60", shapes=plate)
+    # It faces the viewer, and then stands at 60 degrees, where half of its width shows.
+    ratios = [width / height for height, width in outlines(tmp_path)]
+    assert ratios == pytest.approx([1 / 4 / np.exp(-0.24), 0.5 / 4 / np.exp(0.24)], rel=0.08)
+
+
+def test_built_in_classes_are_turned_and_a_users_copy_keeps_its_variants(tmp_path):
+    def pictures(**settings):
+        source = RenderedSource(RenderSettings(resolution=32, **settings))
+        return [image.path.read_bytes() for image in source.load(["bell"]).images]
+
+    shutil.copy(BUILTIN_SHAPES / "bell.toml", tmp_path)
+    turned, modelled = pictures(), pictures(variants="modelled")
+    assert pictures(shapes=tmp_path) == modelled == pictures(variants="modelled", distance=5)
+    assert len({*turned, *modelled, *pictures(distance=5)}) == 3 * 108
 
 
 def test_sizes_shares_and_colors_follow_from_the_geometry(tmp_path):
@@ -153,6 +193,9 @@ def test_the_documented_shape_renders(tmp_path):
         ("resolutoin = 64", BALL, "resolutoin: there is no such key"),
         ("resolution = 100000", BALL, "less than or equal to 1024"),
         ('size_rule = "area"', BALL, "'extent' or 'pixels'"),
+        ('variants = "modeled"', BALL, "'turned' or 'modelled'"),
+        ("distance = 0", BALL, "distance: Input should be greater than or equal to 1"),
+        ("", "variant = []", "at least 1 item"),
         ('background = "#ggg"', BALL, "is not a color"),
         ("extents.small = 0.8", BALL, "small must be under medium"),
         ("resolution = ", BALL, "is not TOML"),

@@ -14,6 +14,7 @@ from attr_eval.stimuli.design import ATTRIBUTES
 from attr_eval.stimuli.labels import file_name
 from attr_eval.stimuli.pixels import foreground
 from attr_eval.stimuli.rendering.settings import RenderSettings, rgb
+from attr_eval.stimuli.rendering.variants import middle_of, variants_of
 from attr_eval.stimuli.table import ImageSet, LabelledImage, Origin
 from attr_eval.storage.cache import cache_path, locked
 from attr_eval.storage.checked import read_checked, write_checked
@@ -48,11 +49,14 @@ class RenderedSource:
                 read_toml(path, Shape)
 
     def shape_digests(self, classes: Sequence[str]) -> dict[str, str]:
+        return {name: self._shape_digest(self._files[name]) for name in classes}
+
+    def _shape_digest(self, path: Path) -> str:
         # By lines, so that a checkout with Windows line ends has the same shapes.
-        return {
-            name: digest_of_bytes(b"\n".join(self._files[name].read_bytes().splitlines()))
-            for name in classes
-        }
+        lines = path.read_bytes().splitlines()
+        if self.settings.variants == "turned" and (middle := middle_of(path)):
+            lines.append(middle.model_dump_json().encode())
+        return digest_of_bytes(b"\n".join(lines))
 
     def load(self, classes: Sequence[str], progress: Progress = silent) -> ImageSet:
         recorded, shapes = self.recorded_settings, self.shape_digests(classes)
@@ -84,15 +88,14 @@ class RenderedSource:
             progress("Rendering classes", done, len(jobs))
 
     def _render_class(self, name: str, folder: Path) -> Path:
-
-        shape = read_toml(self._files[name], Shape)
+        subjects = variants_of(self._files[name], self.settings)
         background = rgb(self.settings.background)
         rows: list[list[str]] = []
         with atomically(folder) as partial:
             partial.mkdir()
-            for number, variant in enumerate(shape.variant, start=1):
+            for number, subject in enumerate(subjects, start=1):
                 try:
-                    shots = list(photograph(variant, self.settings))
+                    shots = list(photograph(subject, self.settings))
                 except StimulusError as error:
                     raise StimulusError(f"{self._files[name]}, variant {number}: {error}") from None
                 for color, size, texture, pixels in shots:
@@ -108,7 +111,7 @@ class RenderedSource:
 
 @cache
 def _renderer_digest() -> str:
-    drawing = ("field", "scene", "shapes", "studio", "tracer")
+    drawing = ("field", "scene", "shapes", "studio", "tracer", "variants")
     return digest_of([read_digest(Path(__file__).with_name(f"{name}.py")) for name in drawing])
 
 

@@ -41,9 +41,12 @@ def rotation(degrees: Sequence[float]) -> Array:
     return matrix
 
 
-def build_scene(variant: shapes.Variant) -> Scene:
-    """Lay the parts out so that together they just fit the cube from -1 to 1."""
-    placed = [(part, place) for part in variant.parts.values() for place in _placements(part)]
+def build_scene(variant: shapes.Variant, stretch: float = 1) -> Scene:
+    """Lay the parts out, `stretch` times as tall, so that they just fit the cube from -1 to 1."""
+    taller = np.diag([1.0, stretch, 1.0, 1.0])
+    placed = [
+        (part, taller @ place) for part in variant.parts.values() for place in _placements(part)
+    ]
     primitives = {
         id(solid): _primitive(solid)
         for part in variant.parts.values()
@@ -69,11 +72,11 @@ def build_scene(variant: shapes.Variant) -> Scene:
             kind, size, _, _, points, _, window = primitives[id(solid)]
             start, chart = offsets[id(solid)]
             # The least stretch, so that a distance is never overestimated.
-            stretch = np.linalg.svd(to_world[:3, :3], compute_uv=False).min()
+            least = np.linalg.svd(to_world[:3, :3], compute_uv=False).min()
             to_local = np.linalg.inv(to_world)[:3]
             padded = [*size, 0, 0, 0, 0][:4]
             data = (start, start + len(points), chart, window)
-            solids.append((kind, sign, to_local, stretch, padded, solid.shell, *data))
+            solids.append((kind, sign, to_local, least, padded, solid.shell, *data))
         color = linear(part.color) if part.color else np.zeros(3)
         tint = 0 if part.color else 1
         paint = np.array([*color, tint]) * part.shade**GAMMA

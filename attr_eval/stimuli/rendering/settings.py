@@ -47,6 +47,11 @@ class Pose(Strict):
     pitch: float = 0
     roll: float = 0
 
+    def __add__(self, other: Pose) -> Pose:
+        return Pose(
+            yaw=self.yaw + other.yaw, pitch=self.pitch + other.pitch, roll=self.roll + other.roll
+        )
+
 
 class Extents(Strict):
     """The object's longer side as a share of the frame's, under `size_rule = "extent"`."""
@@ -68,6 +73,9 @@ class Bumps(Strict):
 
 
 class RenderSettings(Strict):
+    variants: Literal["turned", "modelled"] = "turned"
+    # Degrees of yaw between turned variants. The default is fitted, by benchmarks/calibrate.py.
+    distance: float = Field(default=47.0, ge=1, le=90)
     colors: dict[str, Color] = Field(default=DEFAULT_COLORS, min_length=2, max_length=64)
     size_rule: Literal["extent", "pixels"] = "extent"
     extents: Extents = Extents()

@@ -146,4 +146,4 @@ class Variant(Strict):
 
 class Shape(Strict):
     english: str = ""  # The class in ordinary English, for the recognition check.
-    variant: list[Variant] = Field(min_length=2, max_length=16)
+    variant: list[Variant] = Field(min_length=1, max_length=16)

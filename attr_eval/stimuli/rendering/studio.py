@@ -1,6 +1,6 @@
 """Frame one variant at each size and texture, and photograph it in every color."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ from attr_eval.stimuli.pixels import Pixels
 from attr_eval.stimuli.rendering import tracer
 from attr_eval.stimuli.rendering.field import Array, Scene
 from attr_eval.stimuli.rendering.scene import GAMMA, build_scene, linear, rotation
-from attr_eval.stimuli.rendering.settings import RenderSettings, rgb
-from attr_eval.stimuli.rendering.shapes import Variant
+from attr_eval.stimuli.rendering.settings import Bumps, RenderSettings, rgb
 from attr_eval.stimuli.rendering.tracer import Surface, View
+from attr_eval.stimuli.rendering.variants import Subject
 
 # Under `size_rule = "pixels"`: well inside the paper's bins, so that highlights cannot tip them.
 # An object gets the higher share if it then still fits the frame, and is cut only for the lower.
@@ -21,6 +21,7 @@ PIXEL_SHARES = {"small": (0.02, 0.10), "medium": (0.23, 0.40), "large": (0.76, 0
 FULLEST_EXTENT = 0.97
 MAX_ZOOM = 6
 WHOLE_SCENE = 4.6
+SMOOTH = Bumps(height=0)
 TO_LEVEL = 255 * np.linspace(0, 1, 2**14) ** (1 / GAMMA)
 
 
@@ -31,34 +32,54 @@ class Shot(NamedTuple):
     pixels: Pixels
 
 
-def photograph(variant: Variant, settings: RenderSettings) -> Iterator[Shot]:
-    scene = build_scene(variant)
-    own, added = variant.pose, settings.pose
-    turned = rotation((0, own.yaw + added.yaw, 0))
-    axes = rotation((own.pitch + added.pitch, 0, own.roll + added.roll)) @ turned
-    smooth = Surface(0.0, 0.0, tracer.bump_tile())
-    rough = _tighten(scene, smooth, View(axes, 0.0, 0.0, WHOLE_SCENE), 96)
-    bumpy = smooth._replace(
-        bump_height=settings.bumps.height * rough.side,
-        bump_frequency=settings.bumps.density / rough.side,
-    )
-    background = np.array(rgb(settings.background), dtype=np.float64)
-    shape = (settings.resolution, settings.resolution)
+class Framed(NamedTuple):
+    """An object with its surface, and the smallest square view that holds it."""
 
-    for texture, surface in zip(TEXTURES, (smooth, bumpy), strict=True):
-        roomy = rough._replace(side=rough.side * 1.1 + 2 * surface.bump_height)
-        tight = _tighten(scene, surface, roomy, 200)
+    scene: Scene
+    surface: Surface
+    view: View
+
+    def at_extent(self, extent: float) -> Framed:
+        """The object's longer side takes this share of the frame's."""
+        return self._replace(view=self.view._replace(side=self.view.side / extent))
+
+    def trace(self, resolution: int) -> Array:
+        """The object's light, which `paint` turns into pixels of any color."""
+        layers = np.zeros((resolution, resolution, 5))
+        tracer.trace(*self, layers)
+        return layers
+
+
+def frame(subject: Subject, textures: Iterable[Bumps]) -> Iterator[Framed]:
+    """The subject with each of these surfaces in turn."""
+    scene, pose = build_scene(subject.variant, subject.stretch), subject.pose
+    axes = rotation((pose.pitch, 0, pose.roll)) @ rotation((0, pose.yaw, 0))
+    tile = tracer.bump_tile()
+    loose = _tighten(scene, Surface(0.0, 0.0, tile), View(axes, 0.0, 0.0, WHOLE_SCENE), 96)
+    for bumps in textures:
+        surface = Surface(bumps.height * loose.side, bumps.density / loose.side, tile)
+        roomy = loose._replace(side=loose.side * 1.1 + 2 * surface.bump_height)
+        yield Framed(scene, surface, _tighten(scene, surface, roomy, 200))
+
+
+def paint(layers: Array, color: str, background: str) -> Pixels:
+    pixels = np.empty((*layers.shape[:2], 3), dtype=np.uint8)
+    behind = np.array(rgb(background), dtype=np.float64)
+    tracer.tint(layers, linear(color), behind, TO_LEVEL, pixels)
+    return pixels
+
+
+def photograph(subject: Subject, settings: RenderSettings) -> Iterator[Shot]:
+    posed = subject._replace(pose=subject.pose + settings.pose)
+    for texture, tight in zip(TEXTURES, frame(posed, [SMOOTH, settings.bumps]), strict=True):
         for size in SIZES:
             if settings.size_rule == "extent":
-                view = tight._replace(side=tight.side / getattr(settings.extents, size))
+                sized = tight.at_extent(getattr(settings.extents, size))
             else:
-                view = _zoom_to_share(scene, surface, tight, *PIXEL_SHARES[size])
-            layers = np.zeros((*shape, 5))
-            tracer.trace(scene, surface, view, layers)
+                sized = tight._replace(view=_zoom_to_share(*tight, *PIXEL_SHARES[size]))
+            layers = sized.trace(settings.resolution)
             for color, value in settings.colors.items():
-                pixels = np.empty((*shape, 3), dtype=np.uint8)
-                tracer.tint(layers, linear(value), background, TO_LEVEL, pixels)
-                yield Shot(color, size, texture, pixels)
+                yield Shot(color, size, texture, paint(layers, value, settings.background))
 
 
 def _outline(scene: Scene, surface: Surface, view: View, side: int) -> Array:

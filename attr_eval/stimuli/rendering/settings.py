@@ -75,7 +75,7 @@ class Bumps(Strict):
 class RenderSettings(Strict):
     variants: Literal["turned", "modelled"] = "turned"
     # Degrees of yaw between turned variants. The default is fitted, by benchmarks/calibrate.py.
-    distance: float = Field(default=47.0, ge=1, le=90)
+    distance: float = Field(default=69.0, ge=1, le=90)
     colors: dict[str, Color] = Field(default=DEFAULT_COLORS, min_length=2, max_length=64)
     size_rule: Literal["extent", "pixels"] = "extent"
     extents: Extents = Extents()

@@ -173,7 +173,6 @@ TINY_VISION = {**TINY_LAYERS, "image_size": 32, "patch_size": 16}
 
 def write_hf_folder(folder, model, **save_options):
     """Save a transformers model for 32-pixel images, with a tokenizer of WORDS if it reads text."""
-    import tokenizers
     import transformers
 
     model.save_pretrained(folder, **save_options)
@@ -181,15 +180,22 @@ def write_hf_folder(folder, model, **save_options):
         size={"shortest_edge": 36}, crop_size=32, image_mean=[0.3, 0.5, 0.7]
     ).save_pretrained(folder)
     if hasattr(model.config, "text_config"):
-        words = tokenizers.Tokenizer(tokenizers.models.WordLevel(VOCABULARY, "<unk>"))
-        words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-        words.post_processor = tokenizers.processors.TemplateProcessing(
-            single="$A <eos>", special_tokens=[("<eos>", VOCABULARY["<eos>"])]
-        )
-        transformers.PreTrainedTokenizerFast(
-            tokenizer_object=words, pad_token="<pad>"
-        ).save_pretrained(folder)
+        write_tokenizer(folder)
     return Path(folder)
+
+
+def write_tokenizer(folder):
+    import tokenizers
+    import transformers
+
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel(VOCABULARY, "<unk>"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    words.post_processor = tokenizers.processors.TemplateProcessing(
+        single="$A <eos>", special_tokens=[("<eos>", VOCABULARY["<eos>"])]
+    )
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>")
+    tokenizer.save_pretrained(folder)
+    return tokenizer
 
 
 def tiny_dual_encoder(family):

@@ -81,7 +81,7 @@ def dinov3():
         ),
         (
             lambda folder: f"hf:{write_hf_folder(folder, resnet_in_transformers())}",
-            ["resnet.encoder.stages.0", "resnet.encoder.stages.1"],
+            ["encoder.stages.0", "encoder.stages.1"],
             "stage",
             True,
         ),

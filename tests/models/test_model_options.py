@@ -2,8 +2,10 @@ import pickle
 import random
 from pathlib import Path
 
+import PIL
 import pytest
 import torch
+import torchvision
 
 from attr_eval.errors import ModelError, OptionError
 from attr_eval.machine.devices import check_accelerator, usable_devices
@@ -40,10 +42,25 @@ def test_three_of_the_six_read_text():
         ("open_clip:hf-hub:org/name", "org/name"),
         ("timm:resnet18.a1_in1k", "timm/resnet18.a1_in1k"),
         ("hf:org/name", "org/name"),
+        ("hf:org/name@v1.0", "org/name@v1.0"),
     ],
 )
 def test_a_source_never_shows_a_folder(text, source, tmp_path):
     assert parse_model("mine", text.format(here=tmp_path)).source == source
+
+
+def test_built_in_models_know_their_training_data_and_answer_to_their_hub_names():
+    assert all(spec.training_data for spec in BUILTIN_MODELS.values())
+    spec = parse_model("mine", "dino:eminorhan/dino_ego4d-200h_vitb14")
+    assert (spec.filename, spec.training_data) == ("dino_ego4d-200h_vitb14.pth", "Ego4D, 200 hours")
+    assert parse_model("mine", "cvcl:wkvong/cvcl_s_dino_vit_embedding").resize.shorter_side is None
+    assert not reads_text(BUILTIN_MODELS["dinov3_babyview"])
+
+
+def test_the_fingerprint_has_the_libraries_that_touch_a_number():
+    libraries = locate(parse_model("mine", "dino:last.ckpt")).fingerprint["libraries"]
+    for library in (torch, torchvision, PIL):
+        assert library.__version__.partition("+")[0] in libraries
 
 
 def test_a_relative_path_survives_a_change_of_folder(tmp_path, monkeypatch):

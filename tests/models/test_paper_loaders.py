@@ -130,3 +130,24 @@ def test_vision_transformers_in_cvcl_and_dino(tmp_path):
     model = added(f"dino:{write_dino_checkpoint(tmp_path / 'a.pth', vit)}")
     expected = dino_vit(weights, cropped(256, Image.BICUBIC), 3)
     assert distance(image_rows(model, IMAGES), expected) < 1e-5
+
+
+def as_mugs(tensors):
+    heads = ["instance_head", "local_group_head", "group_head", "backbone.relation_blocks.0"]
+    teacher = {f"backbone.{name}": tensor for name, tensor in tensors.items()}
+    return {"teacher": teacher | {f"{head}.weight": torch.ones(2) for head in heads}}
+
+
+def as_mae(tensors):
+    decoder = ["mask_token", "decoder_pos_embed", "decoder_blocks.0.norm1.weight"]
+    return {"model": tensors | dict.fromkeys(decoder, torch.ones(2)), "epoch": 9}
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"), [("mugs_say_vits16", as_mugs), ("mae_a_vits16", as_mae)]
+)
+def test_further_infant_models_give_their_class_token(tmp_path, name, layout):
+    weights = VisionTransformer(patch_size=32, embed_dim=192, num_classes=0).state_dict()
+    torch.save(layout(weights), tmp_path / "a.pth")
+    expected = dino_vit(weights, cropped(224, Image.BILINEAR), 3)
+    assert distance(image_rows(with_weights(name, tmp_path / "a.pth"), IMAGES), expected) < 1e-5

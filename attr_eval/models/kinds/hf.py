@@ -1,5 +1,6 @@
 """Models of the transformers library, the paper's SigLIP among them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,20 @@ lazy from attr_eval.models.layers import image_tower
 lazy from attr_eval.models.network import Call, Network, Tower
 
 CONFIG, ADAPTER = "config.json", "adapter_config.json"
+# Image encoders that are in none of the library's lists of them, and the reverse.
+FURTHER_FAMILIES = {"aimv2", "flava", "groupvit", "owlv2", "owlvit", "vision-text-dual-encoder"}
+FURTHER_FAMILIES |= {"chinese_clip_vision_model", "clip_vision_model", "siglip2_vision_model"}
+VIDEO_FAMILIES = {"timesformer", "videomae", "videoprism", "videoprism_vision_model", "vivit"}
+WITHOUT_EMBEDDING = {
+    "blip-2",
+    "imagegpt",
+    "perceiver",
+    "swin2sr",
+    "shieldgemma2",
+    "table-transformer",
+}
+WITHOUT_EMBEDDING |= {"cohere2_vision", "depth_pro", "llama4", "mllama"}
+FUSED_WITH_HEAD = {"HGNetV2ForImageClassification", "PPLCNetForImageClassification"}
 PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 
 
@@ -81,16 +96,22 @@ class Transformers(Kind):
         return f"Copy its files to a folder, and give --weights {spec.name}=FOLDER."
 
     def build(self, spec: ModelSpec, files: Files) -> Network:
-        model = load_model(spec, load_config(spec, files), files)
+        settings = read_json(files.config[0])
+        family = str(settings.get("model_type"))
+        saved_as = (settings.get("architectures") or [family])[0]
+        refused = f"{spec.name}: the kind hf does not run {saved_as}"
+        if reason := _why_not(family, saved_as):
+            raise ModelError(f"{refused}, {reason}")
+        config = load_config(spec, files)
+        model = _without_head(load_model(spec, config, files))
         with staged([*files.preprocessing, *files.tokenizer]) as folder:
-            model.config.save_pretrained(folder)
+            config.save_pretrained(folder)
             processor = transformers.AutoImageProcessor.from_pretrained(
                 folder, trust_remote_code=False
             )
             tokenizer = _tokenizer(folder) if files.tokenizer else None
 
         def images() -> Tower:
-            refused = f"{spec.name}: the kind hf does not run {type(model).__name__}"
             with explained(refused, WRAP_IT):
                 return _image_tower(model, processor)
 
@@ -240,6 +261,31 @@ def _without_progress_bar() -> Iterator[None]:
         transformers.logging.set_tqdm_hook(before)
 
 
+def _why_not(family: str, saved_as: str) -> str:
+    """Only a family that transformers lists as an image encoder has an embedding to speak of."""
+    auto = transformers.models.auto.modeling_auto
+    listed = {
+        *auto.MODEL_FOR_IMAGE_MAPPING_NAMES,
+        *auto.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING_NAMES,
+        *auto.MODEL_FOR_ZERO_SHOT_IMAGE_CLASSIFICATION_MAPPING_NAMES,
+        *auto.MODEL_FOR_BACKBONE_MAPPING_NAMES,
+        *FURTHER_FAMILIES,
+    }
+    if family not in transformers.CONFIG_MAPPING or family == "dinat":
+        return f"which needs code from outside transformers, and that is never run. {WRAP_IT}"
+    if family.startswith("timm"):
+        return "which is timm's. Give it as timm:WHERE."
+    if saved_as in auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.values():
+        return "which writes text. Give it as vlm:WHERE."
+    if saved_as in FUSED_WITH_HEAD:
+        return f"which has no encoder apart from its classifier. {WRAP_IT}"
+    if family in VIDEO_FAMILIES:
+        return f"which takes videos. {WRAP_IT}"
+    if family not in listed or family in WITHOUT_EMBEDDING or family.endswith("detr"):
+        return f"which gives no embedding of a whole image. {WRAP_IT}"
+    return ""
+
+
 def _image_tower(model: Any, processor: Any) -> Tower:
     def inputs_of(image: Image.Image) -> dict[str, torch.Tensor]:
         inputs = dict(processor(images=[image], return_tensors="pt"))
@@ -272,22 +318,26 @@ def _image_tower(model: Any, processor: Any) -> Tower:
 
 def _encode_images(model: Any, **inputs: torch.Tensor) -> Any:
     if hasattr(model, "get_text_features"):
-        return model.get_image_features(**inputs).pooler_output
-    encoder = _without_head(model)
-    output = encoder(**inputs)
+        return _pooled(model.get_image_features(**inputs))
+    output = model(**inputs)
     for name in ("image_embeds", "pooler_output", "cls_token_value"):
         if (pooled := getattr(output, name, None)) is not None:
             return pooled.flatten(1)
     states = output.feature_maps[-1] if "feature_maps" in output else output.last_hidden_state
     if states.ndim == 4:
         return states.mean(dim=(2, 3))
-    has_class_token = any("cls_token" in name for name, _ in encoder.named_parameters())
+    has_class_token = any("cls_token" in name for name, _ in model.named_parameters())
     return states[:, 0] if has_class_token else states.mean(dim=1)
+
+
+def _pooled(features: Any) -> Any:
+    rows = features.pooler_output
+    return rows[:, 0] if rows.ndim == 3 else rows  # FLAVA projects every token.
 
 
 def _without_head(model: Any) -> Any:
     """The library's `base_model` may be a part of the encoder, as it is in DINOv3."""
-    if "For" not in type(model).__name__:
+    if not re.search("For[A-Z]", type(model).__name__):
         return model
     return next(part for part in model.children() if isinstance(part, transformers.PreTrainedModel))
 
@@ -308,11 +358,17 @@ def _text_tower(model: Any, tokenizer: Any) -> Tower:
     # SigLIP reads its last position, padding or not, and was trained with no attention mask.
     is_padded = model.config.model_type.startswith("siglip")
     length = model.config.text_config.max_position_embeddings
+    if model.config.model_type == "aimv2":
+        # It is causal only if given a mask, and the default attention drops one that hides nothing.
+        model.text_model.set_attn_implementation("eager")
 
     def tokens(prompt: str) -> torch.Tensor:
         padding = "max_length" if is_padded else False
         encoded = tokenizer(prompt, padding=padding, truncation=True, max_length=length)
         return torch.tensor(encoded["input_ids"])
 
-    module = Call(model, lambda model, ids: model.get_text_features(input_ids=ids).pooler_output)
-    return Tower(prepare=tokens, module=module, fixed_shape=is_padded)
+    def encode(model: Any, ids: torch.Tensor) -> Any:
+        mask = None if is_padded else torch.ones_like(ids)
+        return _pooled(model.get_text_features(input_ids=ids, attention_mask=mask))
+
+    return Tower(prepare=tokens, module=Call(model, encode), fixed_shape=is_padded)

@@ -1,138 +1,161 @@
-"""The benchmark without pytest, for notebooks, training loops and sweeps."""
+"""The benchmark without pytest, for notebooks and training loops."""
 
 import os
 import sys
-import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
-lazy import pandas
+lazy import pandas as pd
+lazy import pyarrow as pa
 
-from attr_eval.anonymity import without_folders
-from attr_eval.embeddings.pool import DevicePool
-from attr_eval.errors import AttrEvalError, NotMeasurable, OptionError, unknown
-from attr_eval.measuring.harness import Harness
-from attr_eval.measuring.material import Material
-from attr_eval.measuring.provenance import empty_run
+from attr_eval.core.case import BY_PROTOTYPE, BY_TEXT, SEEDS, Case
+from attr_eval.core.trials import Floats
+from attr_eval.errors import OptionError, unknown
+from attr_eval.experiments import builtin, chosen_names
+from attr_eval.measuring.experiment import Experiment
 from attr_eval.models.catalog import BUILTIN_MODELS, choose_models, parse_model, spec_of_object
 from attr_eval.models.spec import ModelSpec
-from attr_eval.options import DEFAULT_PROMPT, Options
-from attr_eval.progress import Bars, Progress, silent
-from attr_eval.results.case import IMAGE_KINDS, MODES, PROTOCOLS, SEEDS, Case
+from attr_eval.options import RunOptions
+from attr_eval.progress import Bars, silent
 from attr_eval.results.files import COLUMNS, result_rows
-from attr_eval.results.run import Run
+from attr_eval.runner.direct import open_session, run_cases
+from attr_eval.runner.session import Session
+from attr_eval.runner.trials import measured_cases, table_of
 from attr_eval.stimuli.design import ATTRIBUTES
 from attr_eval.stimuli.labels import clean_column
-from attr_eval.verdicts.judge import Judge
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
+type Several[Choice] = Choice | Sequence[Choice]
+
+# Each keyword that selects cases, their field, and its values whatever the model and the images.
+SELECTORS: dict[str, tuple[str, Sequence[object]]] = {
+    "modes": ("mode", (BY_PROTOTYPE, BY_TEXT)),
+    "protocols": ("protocol", ("released", "described")),
+    "seeds": ("seed", SEEDS),
+    "images": ("images", ("synthetic", "photos")),
+}
 
 
-def evaluate(
-    encoder: object,
-    *,
-    name: str = "",
-    weights: PathLike = "",
-    stimuli: PathLike = "builtin",
-    photos: PathLike = "",
-    classes: str | Sequence[str] = "",
-    attributes: str | Sequence[str] = (),
-    modes: str | Sequence[str] = MODES,
-    protocols: str | Sequence[str] = PROTOCOLS,
-    seeds: int | Sequence[int] = SEEDS,
-    images: str | Sequence[str] = IMAGE_KINDS,
-    prompt: str = DEFAULT_PROMPT,
-    accelerator: str = "auto",
-    precision: str = "fp32",
-    progress: bool = True,
-) -> pandas.DataFrame:
+class Keywords(TypedDict, total=False):
+    name: str
+    weights: PathLike
+    transform: Callable[[Any], Any]
+    stimuli: PathLike
+    photos: PathLike
+    classes: Several[str]
+    prompt: str
+    accelerator: str
+    precision: str
+    progress: bool
+    experiments: Several[str | Experiment]
+    attributes: Several[str]
+    modes: Several[str]
+    protocols: Several[str]
+    seeds: Several[int]
+    images: Several[str]
+
+
+def evaluate(encoder: object, **keywords: Unpack[Keywords]) -> pd.DataFrame:
     """Measure one model, and return the rows of results.csv.
 
-    `encoder` is a built-in model's name, a "KIND:WHERE" text, or an object with `encode_images`
-    and perhaps `encode_texts`. `attributes` (all by default; a manifest's further columns may be
-    named), `modes`, `protocols`, `seeds` and `images` select cases. The rest are as under pytest.
-    Raises an AttrEvalError on bad input, and if no case gives a valid number.
+    `encoder` is a built-in model's name, a "KIND:WHERE" text, a torch.nn.Module with `transform`,
+    or an object with `encode_images` and perhaps `encode_texts`. `experiments`, `attributes` (a
+    manifest's further columns may be named), `modes`, `protocols`, `seeds` and `images` select
+    cases. The rest are as under pytest. Raises an AttrEvalError on bad input, and if no case gives
+    a valid number.
     """
+    with _session(encoder, keywords) as session:
+        run = run_cases(session, _cases(session, keywords), "attr_eval.evaluate(...)")
+    return pd.DataFrame(result_rows(run), columns=COLUMNS)
 
-    tested = [clean_column(each) for each in _as_list(attributes)]
-    options = Options(
-        stimuli=os.fspath(stimuli),
-        photos=os.fspath(photos),
-        classes=",".join(_as_list(classes)),
-        attributes=tuple(each for each in tested if each not in {*ATTRIBUTES, "class"}),
-        prompt=prompt,
-        accelerator=accelerator,
-        precision=precision,
-    )
-    chosen_modes = _among("mode", modes, MODES)
-    chosen_protocols = _among("protocol", protocols, PROTOCOLS)
-    chosen_seeds = _among("seed", seeds, SEEDS)
-    chosen_images = _among("kind of images", images, IMAGE_KINDS)
 
-    def selected(case: Case) -> bool:
-        return (
-            (not tested or case.attribute in tested)
-            and case.mode in chosen_modes
-            and case.protocol in chosen_protocols
-            and case.seed in chosen_seeds
-            and case.images in chosen_images
-        )
+def trials(encoder: object, **keywords: Unpack[Keywords]) -> pd.DataFrame:
+    """The trials behind `evaluate`'s valid rows: a row for each trial and candidate."""
+    with _session(encoder, keywords) as session:
+        run = run_cases(session, _cases(session, keywords), "attr_eval.trials(...)")
+        tables = [table_of(case, session.harness) for case in measured_cases(run.cases)]
+    table: pd.DataFrame = pa.concat_tables(tables, promote_options="default").to_pandas()
+    return table
 
-    spec = _spec_of(encoder, name, os.fspath(weights))
-    with closing(Bars(sys.stderr)) as bars:
-        shown = bars if progress else silent
-        material = Material.open(options, shown)
-        for attribute in set(tested) - {"class", *material.sources["synthetic"].attributes}:
-            raise OptionError(f"The images have no {attribute} labels. Add that column.")
-        with harness_of({spec.name: spec}, options, material, shown) as harness:
-            run = run_cases(harness, selected, "attr_eval.evaluate(...)")
-    return pandas.DataFrame(result_rows(run), columns=COLUMNS)
+
+def embed(
+    encoder: object, *, layer: str = "", **keywords: Unpack[Keywords]
+) -> tuple[pd.DataFrame, Floats]:
+    """Each image's labels, and its embedding at unit length, row for row.
+
+    It takes `evaluate`'s keywords. `images="photos"` gives the photos in place of the stimuli.
+    """
+    kinds = _as_list(keywords.get("images", "synthetic"))
+    if kinds not in (["synthetic"], ["photos"]):
+        raise OptionError('embed takes one set of images: "synthetic" or "photos".')
+    with _session(encoder, keywords) as session:
+        [name] = session.harness.specs
+        embedder, images = session.harness.embedder(name), session.harness.stimuli.images(kinds[0])
+        labels = pd.DataFrame([{"image": image.name, **image.labels} for image in images.images])
+        return labels, embedder.images(images.images, layer)
 
 
 @contextmanager
-def harness_of(
-    specs: Mapping[str, ModelSpec],
-    options: Options,
-    material: Material,
-    progress: Progress,
-    keep_graphs: bool = True,
-) -> Iterator[Harness]:
-    with tempfile.TemporaryDirectory(prefix="attr_eval-") as scratch:
-        pool = DevicePool(
-            scratch=Path(scratch),
-            accelerator=options.accelerator,
-            scheduler=options.scheduler,
-            keep_graphs=keep_graphs,
-            progress=progress,
-        )
-        harness = Harness(options, specs, material, pool)
-        pool.check()
-        yield harness
+def _session(encoder: object, keywords: Keywords) -> Iterator[Session]:
+    for keyword in keywords.keys() - Keywords.__optional_keys__:
+        raise TypeError(unknown("keyword", keyword, Keywords.__optional_keys__))
+    given = _as_list(keywords.get("experiments", ()))
+    own = [each for each in given if not isinstance(each, str)]
+    names = chosen_names([each for each in given if isinstance(each, str)])
+    of_experiments = {it for each in (*own, *map(builtin, names)) for it in each.attributes}
+    tested = [clean_column(each) for each in _as_list(keywords.get("attributes", ()))]
+    passed_on = {"stimuli", "photos", "prompt", "accelerator", "precision"}
+    plain: dict[str, Any] = {k: os.fspath(v) for k, v in dict(keywords).items() if k in passed_on}  # type: ignore[call-overload]
+    options = RunOptions(
+        classes=",".join(_as_list(keywords.get("classes", ()))),
+        attributes=tuple(it for it in tested if it not in {*ATTRIBUTES, "class", *of_experiments}),
+        experiments=tuple(names),
+        **plain,
+    )
+    spec = _spec_of(encoder, keywords)
+    with (
+        closing(Bars(sys.stderr)) as bars,
+        open_session(
+            options, {spec.name: spec}, bars if keywords.get("progress", True) else silent
+        ) as session,
+    ):
+        for attribute in {*tested} - {
+            "class",
+            *of_experiments,
+            *session.harness.stimuli.attributes,
+        }:
+            raise OptionError(f"The images have no {attribute} labels. Add that column.")
+        for experiment in own:
+            session.add(experiment)
+        session.chosen = [
+            *(names if len(own) < len(given) or not own else ()),
+            *(it.name for it in own),
+        ]
+        yield session
 
 
-def run_cases(harness: Harness, selected: Callable[[Case], bool], command: str) -> Run:
-    cases = list(filter(selected, harness.cases()))
-    if not cases:
-        raise OptionError("This model and these images have no such case. Select others.")
-    harness.expect(cases)
-    judge = Judge(harness)
-    rows = [judge.case(case) for case in cases]
-    for row in rows:
-        if row.verdict == "error":
-            raise AttrEvalError(row.reason)
-    if not any(row.measurement for row in rows):
-        raise NotMeasurable(max(rows, key=lambda row: row.verdict == "invalid").reason)
-    found = {
-        "cases": [row.model_copy(update={"reason": without_folders(row.reason)}) for row in rows],
-        "models": judge.model_records(),
-        "images": judge.image_records(),
-    }
-    return empty_run(harness.options, command).model_copy(update=found)
+def _cases(session: Session, keywords: Keywords) -> list[Case]:
+    cases = offered = [case for name in session.chosen for case in session.cases(name)]
+    if tested := [clean_column(each) for each in _as_list(keywords.get("attributes", ()))]:
+        cases = [case for case in cases if case.attribute in tested]
+    for keyword, (field, usual) in SELECTORS.items():
+        if keyword in keywords:
+            chosen, known = (
+                _as_list(dict(keywords)[keyword]),
+                {*usual, *(getattr(it, field) for it in offered)},
+            )
+            for choice in {*chosen} - known:
+                raise OptionError(unknown(field, str(choice), map(str, known)))
+            # An experiment without protocols is not one that `protocols` leaves out.
+            cases = [case for case in cases if getattr(case, field) in {*chosen, ""}]
+    return cases
 
 
-def _spec_of(encoder: object, name: str, weights: str) -> ModelSpec:
+def _spec_of(encoder: object, keywords: Keywords) -> ModelSpec:
+    name, weights = keywords.get("name", ""), os.fspath(keywords.get("weights", ""))
+    if isinstance(encoder, str) and "transform" in keywords:
+        raise OptionError("`transform` is for a torch.nn.Module. This model brings its own.")
     if isinstance(encoder, str) and ":" not in encoder:
         if encoder not in BUILTIN_MODELS:
             raise OptionError(unknown("model", encoder, BUILTIN_MODELS))
@@ -143,21 +166,12 @@ def _spec_of(encoder: object, name: str, weights: str) -> ModelSpec:
     if weights:
         raise OptionError("`weights` is for built-in models. Give others as KIND:WHERE.")
     if name in BUILTIN_MODELS:
-        raise OptionError(f"{name} is one of the paper's models. Choose another name.")
+        raise OptionError(f"{name} is one of the built-in models. Choose another name.")
     if isinstance(encoder, str):
         return parse_model(name or "model", encoder)
-    return spec_of_object(encoder, name or "model")
+    return spec_of_object(encoder, name or "model", keywords.get("transform"))
 
 
-def _as_list[Choice: (str, int)](given: Choice | Sequence[Choice]) -> list[Choice]:
-    parts: Any = [part for part in given.split(",") if part] if isinstance(given, str) else given
+def _as_list(given: object) -> list[Any]:
+    parts = [part for part in given.split(",") if part] if isinstance(given, str) else given
     return list(parts) if isinstance(parts, Iterable) else [parts]
-
-
-def _among[Choice: (str, int)](
-    what: str, given: Choice | Sequence[Choice], known: Collection[Choice]
-) -> list[Choice]:
-    for choice in _as_list(given):
-        if choice not in known:
-            raise OptionError(unknown(what, str(choice), map(str, known)))
-    return _as_list(given)

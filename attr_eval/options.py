@@ -14,6 +14,9 @@ def _option(default: object, metavar: str, help_text: str, flag: str = "") -> An
 class Options:
     """What to measure. A tuple is an option that may be given several times."""
 
+    experiments: tuple[str, ...] = _option(
+        (), "NAME", "paper (default), another of docs/experiments.md, or all", flag="experiment"
+    )
     stimuli: str = _option(
         "builtin", "SOURCE", "builtin (default), settings.toml, manifest.csv, paper or paper:DIR"
     )
@@ -46,12 +49,13 @@ class RunOptions(BaselineOptions, Options):
     """All that a pytest run takes."""
 
     models: tuple[str, ...] = _option(
-        (), "NAME=KIND:WHERE", "add a model: open_clip, hf, timm, cvcl, dino, python", flag="model"
+        (), "NAME=KIND:WHERE", "add a model, such as mine=hf:org/name or pixels", flag="model"
     )
     weights: tuple[str, ...] = _option((), "NAME=PATH", "a local file for a built-in model")
     vocabulary: str = _option("", "FILE", "a vocab.json to analyse in place of CVCL's own")
     baseline: str = _option("", "RUN", "fail the cases that got worse than in this run")
     out: str = _option("", "DIR", "the run's folder (default: a new one under reports/)")
+    trials: bool = _option(False, "", "also write every trial and its scores to trials.parquet")
     embed_images: bool = _option(False, "", "show your own images and photos in the report")
 
 

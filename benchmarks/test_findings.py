@@ -7,11 +7,11 @@ import pytest
 
 from attr_eval import evaluate
 from attr_eval.api import harness_of
-from attr_eval.measuring.material import Material
-from attr_eval.models.catalog import choose_models
+from attr_eval.core.case import Case
+from attr_eval.measuring.stimuli import Stimuli
+from attr_eval.models.catalog import BUILTIN_MODELS
 from attr_eval.options import Options
 from attr_eval.progress import silent
-from attr_eval.results.case import Case
 from attr_eval.stimuli.rendering.settings import RenderSettings
 from attr_eval.stimuli.rendering.shapes import Shape
 from attr_eval.storage.settings import read_toml
@@ -26,7 +26,7 @@ def own_cache():
 
 @pytest.fixture(scope="module")
 def harness():
-    with harness_of(choose_models([], []), Options(), Material.open(Options()), silent) as opened:
+    with harness_of(BUILTIN_MODELS, Options(), Stimuli.open(Options()), silent) as opened:
         yield opened
 
 

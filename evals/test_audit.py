@@ -2,7 +2,7 @@
 
 import pytest
 
-from attr_eval.plugin.messages import AuditCheck
+from attr_eval.runner.audit import AuditCheck
 from attr_eval.stimuli.audit import CHECKS
 
 

@@ -1,15 +1,17 @@
-"""The paper's nine claims. `attr_eval/verdicts/claims.py` states the conditions of each."""
+"""The paper's nine claims. `attr_eval/experiments/paper/claims.py` states their conditions."""
 
 import pytest
 
-from attr_eval.verdicts.claims import CLAIMS
+from attr_eval.experiments.paper.claims import CLAIMS
+from attr_eval.experiments.paper.verdicts import ClaimCheck
 
 
+@pytest.mark.claim
 @pytest.mark.parametrize(
     "claim",
     [
-        pytest.param(claim, id=claim.id, marks=getattr(pytest.mark, f"claim{claim.number}"))
-        for claim in CLAIMS
+        pytest.param(ClaimCheck(it), id=it.id, marks=getattr(pytest.mark, f"claim{it.number}"))
+        for it in CLAIMS
     ],
 )
 def test_claim(claim, verify):

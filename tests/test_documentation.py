@@ -13,9 +13,9 @@ import pytest
 from running import ROOT, finish, start
 
 from attr_eval.cli import build_parser
+from attr_eval.core.pooled import pool_by_task
 from attr_eval.options import RunOptions, flags
 from attr_eval.results.files import COLUMNS, read_run
-from attr_eval.results.pooled import pool_by_task
 from attr_eval.stimuli.rendering.settings import RenderSettings
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -1,1 +1,1 @@
-"""Joins images, models and scoring into `measure(case)`, which everything above shares."""
+"""Joins stimuli, models and an experiment into `Harness.measure(case)`."""

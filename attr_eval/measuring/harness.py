@@ -3,38 +3,40 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from functools import partial
-from typing import cast
+from typing import Self, cast
 
-import numpy as np
-
-from attr_eval.embeddings.embedder import Embedder, Wants
+from attr_eval.core.case import BY_TEXT, Case, Task
+from attr_eval.core.error_examples import error_examples
+from attr_eval.core.labels import Labels
+from attr_eval.core.measurement import Measurement
+from attr_eval.core.run import VocabularyRecord
+from attr_eval.core.scorers import Cosine, Scorer
+from attr_eval.core.trials import Floats, Trials
+from attr_eval.embeddings.embedder import Embedder
 from attr_eval.embeddings.pool import DevicePool
-from attr_eval.errors import AttrEvalError, InvalidMeasurement, NotMeasurable
+from attr_eval.errors import AttrEvalError, InvalidMeasurement, ModelError, NotMeasurable
 from attr_eval.machine.devices import check_accelerator
-from attr_eval.measuring.losses import lost_trials
-from attr_eval.measuring.material import Lineup, Material
-from attr_eval.measuring.plan import check_prompt, prompts_of, tasks_of, trials_of
+from attr_eval.measuring.experiment import Experiment, Needs
+from attr_eval.measuring.prompts import check_prompt, prompts_of, unknown_words
+from attr_eval.measuring.stimuli import Stimuli
+from attr_eval.measuring.vectors import image_vectors, prompt_vectors
+from attr_eval.models.catalog import PAPER_MODELS
 from attr_eval.models.model import Model, check_precision, is_present, locate, reads_text
 from attr_eval.models.spec import ModelSpec
-from attr_eval.models.vocabulary import words_of
-from attr_eval.options import Options
-from attr_eval.results.case import SEEDS, Case, Task
-from attr_eval.results.measurement import Measurement
-from attr_eval.scoring.trials import Floats, Trials, credit, similarities
+from attr_eval.options import RunOptions
 from attr_eval.storage.downloads import offline
-lazy from attr_eval.measuring.tally import tally
 
 MIN_TRIALS = 10
-MIN_VARIANCE = 1e-7  # Under this, unit vectors differ by little more than rounding.
 
 
 class Harness:
     def __init__(
         self,
-        options: Options,
+        options: RunOptions,
         specs: Mapping[str, ModelSpec],
-        material: Material,
+        stimuli: Stimuli,
         pool: DevicePool,
     ) -> None:
         check_prompt(options.prompt)
@@ -42,34 +44,121 @@ class Harness:
         check_precision(options.precision)
         self.options = options
         self.specs = specs
-        self.material = material
-        self.located: dict[str, Model] = {}
+        self.stimuli = stimuli
         self.pool = pool
+        self.experiments: dict[str, Experiment] = {}
+        self.embedders: dict[str, Embedder] = {}  # Of the models that have been used so far.
+        self.vocabulary: VocabularyRecord | None = None  # If one was analysed.
         self._expected: set[Task] = set()
         self._memory: dict[object, object] = {}
+        self._vectors: dict[tuple[str, str, Labels], Floats] = {}
 
-    def cases(self) -> list[Case]:
-        """Every case that these models and images allow."""
-        return [
-            task.at(seed)
-            for name, spec in self.specs.items()
-            for task in tasks_of(name, reads_text(spec), self.material)
-            for seed in SEEDS
-        ]
+    def with_classes(self, classes: Iterable[str]) -> Self:
+        """The same models on other classes, as for a control."""
+        chosen, other = tuple(sorted(classes)), copy(self)
+        other.stimuli = self.once(
+            ("stimuli", chosen),
+            lambda: Stimuli(self.stimuli.sources, chosen, self.stimuli.progress),
+        )
+        return other
 
     def expect(self, cases: Iterable[Case]) -> None:
         """Announce the cases to come, so that a model does all their work while it is loaded."""
         self._expected.update(case.task for case in cases)
 
-    def measure(self, case: Case, material: Material | None = None) -> Measurement:
+    def measure(self, case: Case) -> Measurement:
         """Raises NotMeasurable if something is missing, and InvalidMeasurement if it is broken."""
-        chosen = material or self.material
-        return self._once((case, chosen), partial(self._measure, case, chosen))
+        return self.once((case, self.stimuli), partial(self._measure, case))
+
+    def _measure(self, case: Case) -> Measurement:
+        experiment = self.experiments[case.experiment]
+        trials, scores = self.scored_trials(case)
+        measured = experiment.metric(case.task).measure(trials, scores)
+        left_out = {
+            "copies of another image": trials.labels.copies,
+            **trials.left_out,
+            "classes with no trial": trials.labels.count_classes_without(trials.class_code),
+            **measured.left_out,
+        }
+        found: dict[str, object] = {"left_out": {why: n for why, n in left_out.items() if n}}
+        if case.mode == BY_TEXT and case.model in self.specs:
+            prompts = prompts_of(trials.words, self.options.prompt)
+            found["unknown_words"] = unknown_words(self.embedder(case.model), prompts)
+        if case.seed == experiment.seeds[0] and measured.accuracy is not None and not case.layer:
+            found["lost_trials"] = error_examples(trials, scores)
+        return measured.model_copy(update=found)
+
+    def scored_trials(self, case: Case) -> tuple[Trials, Floats]:
+        experiment = self.experiments[case.experiment]
+        if case.model in self.specs:
+            self.model(case.model)  # First: with no model, nothing need be rendered.
+        trials = experiment.trials(case, experiment.labels(case.task, self))
+        _require_enough(case, trials)
+        return trials, experiment.scorer(case, trials, self).score(trials)
+
+    def scorer(self, case: Case, trials: Trials) -> Scorer:
+        """The model's own similarity between probes and candidates."""
+        prompts = prompts_of(trials.words, self.options.prompt)
+        texts = prompt_vectors(self.embedder(case.model), prompts)
+        images = self.vectors(case, trials.labels)
+        if prompts and texts.shape[1] != images.shape[1]:
+            raise InvalidMeasurement(
+                f"{case.model} gives {images.shape[1]} numbers for an image but "
+                f"{texts.shape[1]} for a prompt. Project both into one space."
+            )
+        return Cosine(images, texts)
+
+    def vectors(self, task: Task, labels: Labels) -> Floats:
+        """A unit vector for each image. Only those of the latest model and layer stay in memory."""
+        if (key := (task.model, task.layer, labels)) not in self._vectors:
+            for stale in [held for held in self._vectors if held[:2] != key[:2]]:
+                del self._vectors[stale]
+            self._vectors[key] = image_vectors(self.embedder(task.model), labels.images, task.layer)
+        return self._vectors[key]
+
+    def reads_text(self, name: str) -> bool:
+        return self.once(("reads text", name), partial(reads_text, self.specs[name]))
+
+    def model(self, name: str) -> Model:
+        """Find the model's files, and download those that are missing."""
+        return self.once(("model", name), partial(self._locate, name))
 
     def embedder(self, name: str) -> Embedder:
-        return self._once(("embedder", name), partial(self._find_model, name))
+        if name not in self.embedders:
+            embedder, needs = Embedder(self.model(name), self.pool), self._needs(name)
+            sets = dict.fromkeys(each.labels for each in needs)
+            embedder.expect(
+                [image for labels in sets for image in labels.images],
+                prompts_of([words for each in needs for words in each.words], self.options.prompt),
+                layers=any(each.layers for each in needs),
+            )
+            self.embedders[name] = embedder
+        return self.embedders[name]
 
-    def _once[Value](self, key: object, compute: Callable[[], Value]) -> Value:
+    def _needs(self, model: str) -> list[Needs]:
+        needs: list[Needs] = []
+        for task in sorted(task for task in self._expected if task.model == model):
+            with suppress(AttrEvalError):  # Its own case will say why.
+                needs += self.experiments[task.experiment].needs(replace(task, layer=""), self)
+        return needs
+
+    def _locate(self, name: str) -> Model:
+        if name not in self.specs:
+            raise NotMeasurable(f"This run has no model named {name!r}. Add it with --model.")
+        # pytest hides the hub's own bars, and a silent download would look like a hang.
+        label = f"Asking for the weights of {name}"
+        count = int(not offline() and not is_present(self.specs[name]))
+        self.pool.progress(label, 0, count)
+        try:
+            return locate(self.specs[name], self.options.precision)
+        except NotMeasurable as error:
+            if name in PAPER_MODELS:
+                raise
+            raise ModelError(str(error)) from error  # It was asked for, so it must not be skipped.
+        finally:
+            self.pool.progress(label, count, count)
+
+    def once[Value](self, key: object, compute: Callable[[], Value]) -> Value:
         """Remember errors too, so that a failed download is not tried again for every case."""
         if key not in self._memory:
             try:
@@ -81,106 +170,18 @@ class Harness:
             raise copy(known)
         return cast(Value, known)
 
-    def _find_model(self, name: str) -> Embedder:
-        if name not in self.specs:
-            raise NotMeasurable(f"This run has no model named {name!r}. Add it with --model.")
-        # pytest hides the hub's own bars, and a silent download would look like a hang.
-        label = f"Asking for the weights of {name}"
-        count = int(not offline() and not is_present(self.specs[name]))
-        self.pool.progress(label, 0, count)
-        try:
-            model = self.located[name] = locate(self.specs[name], self.options.precision)
-        finally:
-            self.pool.progress(label, count, count)
-        embedder = Embedder(model, self.pool)
-        embedder.expect(*self._wants(name))
-        return embedder
 
-    def _wants(self, model: str) -> Wants:
-        lineups: dict[Lineup, None] = {}
-        prompts: list[str] = []
-        for task in sorted(task for task in self._expected if task.model == model):
-            with suppress(NotMeasurable):  # Its own case will say why.
-                lineup = self.material.lineup(task)
-                prompts += prompts_of(_trials(task.at(SEEDS[0]), lineup), self.options.prompt)
-                lineups[lineup] = None
-        return [image for lineup in lineups for image in lineup.images], prompts
-
-    def _measure(self, case: Case, material: Material) -> Measurement:
-
-        embedder = self.embedder(case.model)  # First: with no model, nothing need be rendered.
-        lineup = self._once(
-            (case.images, case.attribute == "class", material), partial(material.lineup, case)
-        )
-        trials = _trials(case, lineup)
-        if len(trials) < MIN_TRIALS:
-            raise InvalidMeasurement(
-                f"The images allow only {len(trials)} trials of {case.attribute}, and "
-                f"{MIN_TRIALS} are the least that mean anything. Add images."
-            )
-        prompts = prompts_of(trials, self.options.prompt)
-        prompt_vectors, unknown_words = _prompt_vectors(embedder, prompts)
-        image_vectors = self._once((case.model, lineup), partial(_image_vectors, embedder, lineup))
-        if prompts and prompt_vectors.shape[1] != image_vectors.shape[1]:
-            raise InvalidMeasurement(
-                f"{case.model} gives {image_vectors.shape[1]} numbers for an image but "
-                f"{prompt_vectors.shape[1]} for a prompt. Project both into one space."
-            )
-
-        cosines = similarities(trials, image_vectors, prompt_vectors)
-        shares = credit(cosines)
-        values = lineup.labels.values
-        measured = tally(trials, shares, values["class"], values[case.attribute])
-        lost = []
-        if case.seed == SEEDS[0]:
-            lost = lost_trials(trials, cosines, shares, lineup, prompts, case.attribute)
-        return measured.model_copy(update={"unknown_words": unknown_words, "lost_trials": lost})
-
-
-def _trials(case: Case, lineup: Lineup) -> Trials:
-    if case.attribute not in ("class", *lineup.labels.attributes):
-        raise NotMeasurable(
-            f"The images have no {case.attribute} labels. Add that column, or name it with "
-            "--attribute."
-        )
-    trials = trials_of(case, lineup.labels)
+def _require_enough(case: Case, trials: Trials) -> None:
     if not len(trials):
-        reasons = "; ".join(f"{n:,} {why}" for why, n in trials.left_out.items() if n)
+        left_out = {"copies of another image": trials.labels.copies, **trials.left_out}
+        reasons = "; ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
+        test = " ".join(filter(None, [case.protocol or case.experiment, case.mode]))
         raise NotMeasurable(
-            f"The {case.images} set allows no {case.protocol} {case.mode} trial of "
+            f"The {'photos' if case.images == 'photos' else 'images'} allow no {test} trial of "
             f"{case.attribute} ({reasons or 'too few images'}). Add images."
         )
-    return trials
-
-
-def _image_vectors(embedder: Embedder, lineup: Lineup) -> Floats:
-    vectors = embedder.images(lineup.images)
-    _require_variety(vectors, embedder, "image")
-    return vectors
-
-
-def _prompt_vectors(embedder: Embedder, prompts: list[str]) -> tuple[Floats, list[str]]:
-    """Also gives the words that the model does not know."""
-    if not prompts:
-        return np.empty((0, 0), dtype=np.float32), []
-    ability = embedder.text_ability()
-    if ability.refusal:
-        raise NotMeasurable(ability.refusal)
-    unknown_words: set[str] = set()
-    if ability.vocabulary is not None:
-        words = {word for prompt in prompts for word in words_of(prompt)}
-        unknown_words = words - ability.vocabulary.keys()
-    vectors = embedder.prompts(prompts)
-    if len(prompts) > 1 and not unknown_words:  # Unknown words are rightly all alike.
-        _require_variety(vectors, embedder, "prompt")
-    return vectors, sorted(unknown_words)
-
-
-def _require_variety(vectors: Floats, embedder: Embedder, what: str) -> None:
-    blocks = np.array_split(vectors, 1 + len(vectors) // 1024)
-    variance = sum(float(np.square(block - vectors[0]).sum()) for block in blocks) / len(vectors)
-    if variance < MIN_VARIANCE:
+    if len(trials) < MIN_TRIALS:
         raise InvalidMeasurement(
-            f"{embedder.model.spec.name} gives every {what} the same embedding, so any score "
-            "would be chance. Check that its weights are trained ones."
+            f"The images allow only {len(trials)} trials of {case.attribute}, and "
+            f"{MIN_TRIALS} are the least that mean anything. Add images."
         )

@@ -6,18 +6,19 @@ from pathlib import Path
 
 import pytest
 
-from attr_eval.plugin.collector import Collector
+from attr_eval.plugin.controller import Controller
 from attr_eval.plugin.fixtures import harness, measure, verify
 from attr_eval.plugin.options import add_options, read_options
 from attr_eval.plugin.selection import Selector
-from attr_eval.plugin.station import STATION, Station
+from attr_eval.plugin.worker import WORKER, Worker
 
 __all__ = ["harness", "measure", "verify"]
 
 MARKERS = (
-    "cases(where): run once for each `case` that `where(case)` accepts",
+    "cases(where, experiment, optional): run once for each `case` that `where(case)` accepts",
     *(f"figure{number}: the cases of the paper's Figure {number}" for number in range(3, 7)),
     "table1: the cases of the paper's Table 1",
+    "claim: all of the paper's claims",
     *(f"claim{number}: the paper's claim {number}" for number in range(1, 10)),
     "audit: the checks of the images",
 )
@@ -27,19 +28,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser)
 
 
-@pytest.hookimpl(tryfirst=True)  # Before allure-pytest reads its folder.
 def pytest_configure(config: pytest.Config) -> None:
     for marker in MARKERS:
         config.addinivalue_line("markers", marker)
-
-    if worker := getattr(config, "workerinput", None):
-        scratch, number = Path(worker["attr_eval_scratch"]), int(worker["workerid"][2:])
+    if given := getattr(config, "workerinput", None):
+        scratch, number = Path(given["attr_eval_scratch"]), int(given["workerid"][2:])
     else:
         scratch, number = Path(tempfile.mkdtemp(prefix="attr_eval-")), 0
         config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
-    station = config.stash[STATION] = Station(read_options(config), scratch, number)
-    config.pluginmanager.register(Selector(station))
-    if not worker:  # Only the controller sees every case.
-        config.pluginmanager.register(Collector(config, station))
-    if not config.getoption("allure_report_dir", None):
-        config.option.allure_report_dir = str(station.allure_folder)
+    worker = config.stash[WORKER] = Worker(read_options(config), scratch, number)
+    config.pluginmanager.register(Selector(worker))
+    if not given:  # Only the controller sees every case.
+        config.pluginmanager.register(Controller(config, worker))

@@ -4,27 +4,28 @@ from collections.abc import Callable
 
 import pytest
 
+from attr_eval.core.case import Case
+from attr_eval.core.measurement import Measurement
+from attr_eval.core.rows import CaseResult, Row, deciding
 from attr_eval.measuring.harness import Harness
-from attr_eval.plugin.messages import PROPERTY, Subject
-from attr_eval.plugin.station import STATION
-from attr_eval.results.case import Case
-from attr_eval.results.measurement import Measurement
-from attr_eval.results.rows import CaseResult, Row
+from attr_eval.plugin.worker import WORKER
+from attr_eval.runner.session import Check
 
 
 @pytest.fixture(scope="session")
 def harness(pytestconfig: pytest.Config) -> Harness:
     """The run's models and images. `harness.embedder(name)` gives a model's stored embeddings."""
-    return pytestconfig.stash[STATION].judge.harness
+    return pytestconfig.stash[WORKER].session.harness
 
 
 @pytest.fixture
-def verify(request: pytest.FixtureRequest) -> Callable[[Subject], None]:
+def verify(request: pytest.FixtureRequest) -> Callable[[Case | Check], None]:
     """Record a case, a claim or an audit check, and end the test as its verdict says.
 
     A case must be valid, within the paper's range, and no worse than the baseline.
     """
-    return lambda subject: _conclude(_record(request, subject))
+    worker = request.config.stash[WORKER]
+    return lambda test: _conclude(deciding(worker.run(request.node.nodeid, test)))
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def measure(request: pytest.FixtureRequest) -> Callable[[Case], Measurement]:
     """Record a case and return its measurement, for assertions of your own. It must be valid."""
 
     def valid_measurement(case: Case) -> Measurement:
-        row = _record(request, case)
+        *_, row = request.config.stash[WORKER].run(request.node.nodeid, case)  # The last layer.
         assert isinstance(row, CaseResult)
         if row.measurement is None:
             _conclude(row)
@@ -40,12 +41,6 @@ def measure(request: pytest.FixtureRequest) -> Callable[[Case], Measurement]:
         return row.measurement
 
     return valid_measurement
-
-
-def _record(request: pytest.FixtureRequest, subject: Subject) -> Row:
-    report = request.config.stash[STATION].report(subject)
-    request.node.user_properties.append((PROPERTY, report.model_dump_json()))
-    return report.row
 
 
 def _conclude(row: Row) -> None:

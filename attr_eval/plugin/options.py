@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from attr_eval.measuring.provenance import repeating
 from attr_eval.options import BaselineOptions, RunOptions, flags, options_from
+from attr_eval.runner.provenance import repeating
 
 
 def add_options(parser: pytest.Parser) -> None:

@@ -1,23 +1,29 @@
-"""Turn the `cases` marker into tests, and tell the controller which were selected."""
+"""Turn the `cases` marker into tests, put them in order, and tell the controller the plan."""
+
+from collections.abc import Callable
 
 import pytest
 
-from attr_eval.errors import AttrEvalError
-from attr_eval.plugin.messages import Plan, Subject
-from attr_eval.plugin.station import Station
-from attr_eval.results.case import Case
-from attr_eval.storage.files import write_atomically
-from attr_eval.verdicts.claims import Claim
+from attr_eval.core.case import DEFAULT_EXPERIMENT, Case
+from attr_eval.errors import AttrEvalError, OptionError
+from attr_eval.experiments import builtin
+from attr_eval.measuring.experiment import Experiment
+from attr_eval.models.catalog import BASELINE_MODELS
+from attr_eval.plugin.channel import Message
+from attr_eval.plugin.worker import Worker
+from attr_eval.runner.session import Check
+
+USAGE = "Write @pytest.mark.cases(where=lambda case: ..., experiment=...)."
 
 
-def subject_of(item: pytest.Item) -> Subject | None:
+def subject_of(item: pytest.Item) -> Case | Check | None:
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    return next((value for value in parameters if isinstance(value, Subject)), None)
+    return next((value for value in parameters if isinstance(value, Case | Check)), None)
 
 
 class Selector:
-    def __init__(self, station: Station) -> None:
-        self._station = station
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
         self._refusal = ""
         self._offered: list[Case] = []
 
@@ -25,12 +31,41 @@ class Selector:
         if marker := metafunc.definition.get_closest_marker("cases"):
             cases = []
             try:
-                cases = [] if self._refusal else self._station.cases
+                if marker.args or marker.kwargs.keys() - {"where", "experiment", "optional"}:
+                    raise OptionError(
+                        f"{metafunc.function.__name__}: `cases` takes keywords. {USAGE}"
+                    )
+                if not self._refusal:
+                    cases = self._cases(metafunc.function.__name__, **marker.kwargs)
             except AttrEvalError as error:
                 self._refusal = str(error)
-            chosen = list(filter(marker.kwargs.get("where"), cases))
-            self._offered += chosen
-            metafunc.parametrize("case", chosen, ids=[case.id for case in chosen])
+            self._offered += cases
+            metafunc.parametrize("case", cases, ids=[case.id for case in cases])
+
+    def _cases(
+        self,
+        test: str,
+        where: Callable[[Case], object] | None = None,
+        experiment: Experiment | str | None = None,
+        optional: bool = False,
+    ) -> list[Case]:
+        session = self._worker.session
+        if isinstance(experiment, str):  # A built-in one, which --experiment switches on.
+            if builtin(experiment).name not in session.chosen:
+                return []
+            names = [experiment]
+        elif experiment is None:
+            names = session.chosen
+        else:
+            session.add(experiment := experiment() if isinstance(experiment, type) else experiment)
+            names = [experiment.name]
+        cases = [case for name in names for case in filter(where, session.cases(name))]
+        if not cases and not optional:
+            raise OptionError(
+                f"{test} matches no case, so it would check nothing. Fix its `where`, add its "
+                "model with --model, or give its marker optional=True."
+            )
+        return cases
 
     @pytest.hookimpl(trylast=True)  # After -k and -m.
     def pytest_collection_modifyitems(
@@ -38,26 +73,73 @@ class Selector:
     ) -> None:
         # pytest makes one skipped test of an empty list of parameters.
         items[:] = [i for i in items if subject_of(i) or not i.get_closest_marker("cases")]
-        cases = [subject for subject in map(subject_of, items) if isinstance(subject, Case)]
-        keyword = config.getoption("keyword")
-        if cases and keyword and "claim" not in keyword.lower():
-            _deselect_claims_on_other_models(config, items, {case.model for case in cases})
-
-        subjects = {item.nodeid: subject for item in items if (subject := subject_of(item))}
-        plan = Plan(hint="" if items or not self._offered else _choices(self._offered))
+        message = Message(hint="" if items or not self._offered else _choices(self._offered))
         try:
-            if subjects and not self._refusal:
-                self._station.judge.harness.expect(cases)
-                if baseline := self._station.judge.baseline:
-                    baseline.require_shared([case.task for case in cases])
-                plan = Plan(rows={at: self._station.pending(it) for at, it in subjects.items()})
+            if any(map(subject_of, items)) and not self._refusal:
+                message = self._plan(config, items)
         except AttrEvalError as error:
             self._refusal = str(error)
         if self._refusal:
             # Raised here, it would come once for each worker, as an internal error.
-            plan = Plan(refusal=self._refusal)
+            message = Message(refusal=self._refusal)
             items.clear()
-        write_atomically(self._station.plan_file, plan.model_dump_json())
+        self._worker.sender.send(message)
+
+    def _plan(self, config: pytest.Config, items: list[pytest.Item]) -> Message:
+        session, keyword = self._worker.session, config.getoption("keyword")
+        tests = {item: test for item in items if (test := subject_of(item))}
+        models = {test.model for test in tests.values() if isinstance(test, Case)}
+        unwanted = [
+            item
+            for item, test in tests.items()
+            if item.get_closest_marker("claim")
+            and (
+                DEFAULT_EXPERIMENT not in session.chosen
+                # `-k clip` matches claim4-clip-siglip too, but is no wish to run SigLIP.
+                or (
+                    models
+                    and keyword
+                    and "claim" not in keyword.lower()
+                    and not models >= {*_models(test)}
+                )
+            )
+        ]
+        config.hook.pytest_deselected(items=unwanted)
+        items[:] = [item for item in items if item not in unwanted]
+        _require_cases_of_added_models(config, self._worker.options.models, models)
+
+        # Model by model, so that an interrupted run has whole results. The baselines go first.
+        order = sorted(session.harness.specs, key=lambda name: name not in BASELINE_MODELS)
+        places = [at for at, item in enumerate(items) if item in tests]
+        ordered = sorted((items[at] for at in places), key=lambda item: _turn(tests[item], order))
+        for at, item in zip(places, ordered, strict=True):
+            items[at] = item
+        named = {item.nodeid: tests[item] for item in ordered}
+        return Message(plan=session.plan(named, keyword, config.getoption("markexpr")))
+
+
+def _models(test: Case | Check) -> list[str]:
+    return [test.model] if isinstance(test, Case) else list(test.models)
+
+
+def _turn(test: Case | Check, order: list[str]) -> int:
+    """Checks come last, when their models' results are at hand."""
+    if not isinstance(test, Case):
+        return len(order) + 1
+    return order.index(test.model) if test.model in order else len(order)
+
+
+def _require_cases_of_added_models(
+    config: pytest.Config, added: tuple[str, ...], selected: set[str]
+) -> None:
+    """Only of those that were typed: a configuration file may list more than a run selects."""
+    typed = {str(word).removeprefix("--model=") for word in config.invocation_params.args}
+    for name in (option.partition("=")[0] for option in added if option in typed):
+        if name not in selected:
+            raise OptionError(
+                f"--model adds {name!r}, but no case of it is selected. Check -k, -m and "
+                "--experiment, or leave the model out."
+            )
 
 
 def _choices(cases: list[Case]) -> str:
@@ -67,16 +149,3 @@ def _choices(cases: list[Case]) -> str:
         f"No case matches. -k knows {', '.join(filter(None, words))} and seed0 to seed2, and with "
         "--photos also photos; -m knows figure3 to figure6, table1, claim1 to claim9 and audit."
     )
-
-
-def _deselect_claims_on_other_models(
-    config: pytest.Config, items: list[pytest.Item], models: set[str]
-) -> None:
-    """`-k clip` matches claim4-clip-siglip too, but does not mean that SigLIP should run."""
-    unwanted = [
-        item
-        for item in items
-        if isinstance(claim := subject_of(item), Claim) and not models.issuperset(claim.models)
-    ]
-    config.hook.pytest_deselected(items=unwanted)
-    items[:] = [item for item in items if item not in unwanted]

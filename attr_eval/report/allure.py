@@ -1,21 +1,21 @@
-"""Finish allure-pytest's results: group them, add the measurements, and remove what identifies.
-
-allure-pytest records the host, the process and tracebacks with paths, and offers no switch for it.
-"""
+"""A run as Allure's results, with no host name, process or path in them."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-from attr_eval.report.exhibits import TITLES, place_of
-from attr_eval.report.names import number, span
-from attr_eval.results.case import Task
-from attr_eval.results.comparison import Change
-from attr_eval.results.measurement import Measurement, interval
-from attr_eval.results.rows import CaseResult, ClaimResult, Row
-from attr_eval.results.run import Run
+from allure_commons import model2
+from allure_commons.logger import AllureFileLogger
+
+from attr_eval.core.case import Task
+from attr_eval.core.comparison import Change
+from attr_eval.core.measurement import Measurement
+from attr_eval.core.rows import CaseResult, ClaimResult, Row
+from attr_eval.core.run import Run
+from attr_eval.measuring.experiment import Experiment
+from attr_eval.report.layout import experiments_of
+from attr_eval.results.names import number, span
 from attr_eval.storage.digests import digest_of
 from attr_eval.storage.files import atomically
 from attr_eval.storage.spreadsheet import to_csv
@@ -31,18 +31,19 @@ CATEGORIES = {
 }
 
 
-def write_allure(run: Run, recorded: Path, folder: Path) -> None:
-    """`recorded` is where allure-pytest wrote during the run."""
-    results = (json.loads(path.read_bytes()) for path in _finished(recorded))
-    by_id = {_row_id(result): result for result in results}
+def write_allure(run: Run, times: Mapping[str, tuple[float, float]], folder: Path) -> None:
+    """`times` has when each row started and stopped, in seconds, by its id."""
     changes = {change.task: change for change in run.comparison.changes} if run.comparison else {}
+    experiments = experiments_of(run)
     with atomically(folder) as partial:
-        partial.mkdir()
+        logger = AllureFileLogger(partial)
         for row in run.rows:
-            result = _result(row, by_id.get(row.id, {}), run, changes)
+            result = _result(row, run, changes, experiments)
+            if row.id in times:
+                result.start, result.stop = (round(1000 * each) for each in times[row.id])
             if isinstance(row, CaseResult) and row.measurement:
-                result["attachments"] = list(_attach(row.measurement, result["uuid"], partial))
-            (partial / f"{result['uuid']}-result.json").write_text(json.dumps(result))
+                result.attachments = list(_attach(row.measurement, result.uuid, logger))
+            logger.report_result(result)
         categories = [
             {"name": name, "messageRegex": f"({'|'.join(words)}):[\\s\\S]*"}
             for name, words in CATEGORIES.items()
@@ -51,23 +52,14 @@ def write_allure(run: Run, recorded: Path, folder: Path) -> None:
         (partial / "environment.properties").write_text("".join(_environment(run)))
 
 
-def _finished(recorded: Path) -> Iterator[Path]:
-    """A worker that crashed may have left half a file."""
-    return (path for path in recorded.glob("*-result.json") if path.read_bytes().endswith(b"}"))
-
-
-def _row_id(result: Mapping[str, Any]) -> str:
-    return str(result["name"]).partition("[")[2].removesuffix("]")
-
-
 def _result(
-    row: Row, recorded: Mapping[str, Any], run: Run, changes: Mapping[Task, Change]
-) -> dict[str, Any]:
+    row: Row, run: Run, changes: Mapping[Task, Change], experiments: Mapping[str, Experiment]
+) -> model2.TestResult:
     kind: str = getattr(row, "verdict", row.outcome)
     parameters: dict[str, object] = {}
     if isinstance(row, CaseResult):
-        label, panel = place_of(row.case.task)
-        groups = (f"{label}: {TITLES[label]}", row.case.model, panel)
+        place = experiments[row.case.experiment].place(row.case.task)
+        groups = (f"{place.label}: {place.title}", row.case.model, place.panel)
         parameters = {name: value for name, value in vars(row.case).items() if value != ""}
         if row.case.task in changes and changes[row.case.task].fails:
             kind = "regression"
@@ -81,29 +73,30 @@ def _result(
     status = "broken" if kind == "error" else STATUSES.get(row.outcome, "skipped")
     names = ("epic", "feature", "story", "parentSuite", "suite", "subSuite")
     labels = [*zip(names, groups * 2, strict=True), ("tag", kind), ("framework", "pytest")]
-    return {
-        **{key: recorded[key] for key in ("start", "stop") if key in recorded},
-        "uuid": recorded.get("uuid") or digest_of([run.created, row.id]),
+    return model2.TestResult(
+        uuid=digest_of([run.created, row.id]),
         # From the id alone, so that history outlasts a change of folder, file or way of running.
-        "historyId": digest_of(row.id),
-        "testCaseId": digest_of(row.id),
-        "name": row.id,
-        "fullName": f"attr_eval#{row.id}",
-        "status": status,
+        historyId=digest_of(row.id),
+        testCaseId=digest_of(row.id),
+        name=row.id,
+        fullName=f"attr_eval#{row.id}",
+        status=status,
         # A message is shown as plain text, where a description would be read as markup.
-        "statusDetails": {
-            "message": "\n".join([f"{kind}: {row.reason}".strip(), *lines]),
-        },
-        "labels": [{"name": name, "value": value} for name, value in labels],
-        "parameters": [{"name": name, "value": str(value)} for name, value in parameters.items()],
-    }
+        statusDetails=model2.StatusDetails(
+            message="\n".join([f"{kind}: {row.reason}".strip(), *lines])
+        ),
+        labels=[model2.Label(name, value) for name, value in labels],
+        parameters=[model2.Parameter(name, str(value)) for name, value in parameters.items()],
+    )
 
 
 def _case_lines(row: CaseResult, change: Change | None, run: Run) -> Iterator[str]:
     if measured := row.measurement:
-        bounds = span(interval(measured.accuracy, measured.margin))
-        chance = number(measured.chance)
-        yield f"Accuracy {measured.accuracy:.1f}% (95% interval {bounds}, chance {chance})"
+        metric = measured.metric
+        yield (
+            f"{metric.name.capitalize()} {number(measured.value)}{metric.unit} "
+            f"(95% interval {span(measured.interval)}, chance {number(measured.chance)})"
+        )
     if expected := row.expected:
         paper = number(expected.paper)
         yield f"{expected.source}: {paper}, held to {expected.low:g} to {expected.high:g}"
@@ -113,26 +106,28 @@ def _case_lines(row: CaseResult, change: Change | None, run: Run) -> Iterator[st
         yield from run.comparison.causes
 
 
-def _attach(measured: Measurement, uuid: str, folder: Path) -> Iterator[dict[str, str]]:
+def _attach(
+    measured: Measurement, uuid: str, logger: AllureFileLogger
+) -> Iterator[model2.Attachment]:
     confusion = [
         (target, chosen, count)
         for target, choices in measured.confusion.items()
         for chosen, count in choices.items()
     ]
     tables = {
-        "classes": to_csv(["class", "accuracy"], measured.per_class.items()),
+        "classes": to_csv(["class", measured.metric.name], measured.per_class.items()),
         "confusion": to_csv(["target", "chosen", "trials"], confusion),
     }
     for name, table in tables.items():
         source = f"{uuid}-{name}-attachment.csv"
-        (folder / source).write_text(table, encoding="utf-8")
-        yield {"name": name, "source": source, "type": "text/csv"}
+        logger.report_attached_data(table, source)
+        yield model2.Attachment(name, source, "text/csv")
 
 
 def _environment(run: Run) -> Iterator[str]:
     entries: dict[str, object] = {**run.settings, "prompt": run.protocol.prompt, **run.libraries}
     for name, model in run.models.items():
-        entries[f"weights.{name}"] = f"{model.source} ({model.fingerprint['weights'][:12]})"
+        entries[f"weights.{name}"] = f"{model.source} ({model.fingerprint.get('weights', '')[:12]})"
     for key, value in entries.items():
         if value:
             yield f"{_escaped(key)}={_escaped(str(value))}\n"

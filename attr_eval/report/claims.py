@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from attr_eval.report.findings import WITHOUT_NUMBER, Findings, count_verdicts
-from attr_eval.report.names import verdict_tally
-from attr_eval.results.rows import ClaimResult
-from attr_eval.verdicts.claim_verdict import pending
-from attr_eval.verdicts.claims import CLAIMS
+from attr_eval.core.rows import ClaimResult
+from attr_eval.experiments.paper.claims import CLAIMS
+from attr_eval.results.names import verdict_tally
+from attr_eval.results.tasks import WITHOUT_NUMBER, Results, count_verdicts
 
 
 @dataclass(frozen=True)
@@ -35,16 +34,16 @@ class Claim:
         return [part for part in self.parts if part.verdict not in WITHOUT_NUMBER]
 
 
-def claims_of(findings: Findings) -> list[Claim]:
+def claims_of(results: Results) -> list[Claim]:
     claims = []
-    for number in sorted({part.number for part in findings.run.claims}):
-        parts = [part for part in findings.run.claims if part.number == number]
+    for number in sorted({part.number for part in results.run.claims}):
+        parts = [part for part in results.run.claims if part.number == number]
         # A part that was not selected must not let the others speak for the whole claim.
         ran = {part.id for part in parts}
-        parts += [pending(it) for it in CLAIMS if it.number == number and it.id not in ran]
+        parts += [it.pending() for it in CLAIMS if it.number == number and it.id not in ran]
         models = {model for part in parts for model in part.models}
-        custom = [findings.name(model) for model in findings.custom if model in models]
-        absent = models.difference(findings.run.models)
-        lacking = [findings.name(model) for model in findings.colors if model in absent]
+        custom = [results.name(model) for model in results.custom if model in models]
+        absent = models.difference(results.run.models)
+        lacking = [results.name(model) for model in results.colors if model in absent]
         claims.append(Claim(number, parts, custom, lacking))
     return claims

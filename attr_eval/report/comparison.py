@@ -4,9 +4,9 @@ import statistics
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from attr_eval.core.comparison import Change, Comparison
 from attr_eval.report.markup import Table, markdown, wrapped
-from attr_eval.report.names import counted, number, signed
-from attr_eval.results.comparison import Change, Comparison
+from attr_eval.results.names import counted, number, signed
 
 MAX_MOVES = 5
 HEADER = ("Test", "Old", "New", "Change", "95% interval", "p")

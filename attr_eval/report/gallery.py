@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from attr_eval.report.exhibits import Sheet, attributes_first
-from attr_eval.report.findings import Finding
-from attr_eval.results.measurement import LostTrial
+from attr_eval.core.measurement import ErrorExample
+from attr_eval.report.layout import attributes_first
+from attr_eval.results.exhibits import Exhibit
+from attr_eval.results.tasks import TaskResult
 
 MAX_TRIAL_BYTES = 1_500_000
 MAX_TRIALS = 120
@@ -31,19 +32,19 @@ class Thumbnails:
         file = self._file(digests)
         return data_address(file.read_bytes(), "jpeg") if file else ""
 
-    def bytes_of(self, trial: LostTrial) -> int:
+    def bytes_of(self, trial: ErrorExample) -> int:
         files = (self._file(shown.images) for shown in (trial.probe, *trial.candidates))
         return sum(file.stat().st_size for file in files if file)
 
-    def lacks_any_of(self, trial: LostTrial) -> bool:
+    def lacks_any_of(self, trial: ErrorExample) -> bool:
         sides = (trial.probe, *trial.candidates)
         return any(shown.images and not self._file(shown.images) for shown in sides)
 
 
 @dataclass(frozen=True)
 class Loss:
-    finding: Finding
-    trial: LostTrial
+    finding: TaskResult
+    trial: ErrorExample
 
     @property
     def chosen(self) -> int:
@@ -52,15 +53,15 @@ class Loss:
         return max(range(len(similarities)), key=lambda place: (similarities[place], place > 0))
 
 
-def chosen_losses(sheets: Sequence[Sheet], thumbnails: Thumbnails) -> list[Loss]:
+def chosen_losses(exhibits: Sequence[Exhibit], thumbnails: Thumbnails) -> list[Loss]:
     """In the order of the figures. Each task gets one trial before any gets a second."""
     offers = []
-    for sheet in attributes_first(sheets):
-        for finding in sheet.measured:
-            found = (each.measurement for each in finding.results if each.measurement)
+    for exhibit in attributes_first(exhibits):
+        for finding in exhibit.measured:
+            found = (each.measurement for each in finding.cases if each.measurement)
             trials = [trial for measurement in found for trial in measurement.lost_trials]
             for turn, trial in enumerate(trials[:MAX_TRIALS_OF_A_TASK]):
-                offers.append(((turn, sheet.protocol != "released"), Loss(finding, trial)))
+                offers.append(((turn, exhibit.protocol != "released"), Loss(finding, trial)))
 
     kept, spent = set(), 0
     for place in sorted(range(len(offers)), key=lambda place: offers[place][0])[:MAX_TRIALS]:

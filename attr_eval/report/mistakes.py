@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from attr_eval.report.exhibits import Sheet, attributes_first
-from attr_eval.report.names import in_order, task_title
-from attr_eval.results.pooled import Pooled
+from attr_eval.core.pooled import Pooled
+from attr_eval.report.layout import attributes_first
+from attr_eval.results.exhibits import Exhibit
+from attr_eval.results.names import in_order, task_title
 from attr_eval.stimuli.design import SIZES, TEXTURES
 
 
@@ -57,12 +58,16 @@ class Breakdown:
         return sorted(scores, key=lambda name: (statistics.fmean(scores[name]), name))
 
 
-def breakdowns(sheets: Sequence[Sheet]) -> list[Breakdown]:
+def breakdowns(exhibits: Sequence[Exhibit]) -> list[Breakdown]:
     found = []
-    for sheet in attributes_first(sheets):
-        for panel in sheet.panels.values():
-            if results := [Result(f.name, f.color, f.pooled) for f in panel if f.pooled]:
-                found.append(Breakdown(task_title(panel[0].task), sheet.protocol, results))
+    for exhibit in attributes_first(exhibits):
+        for panel in exhibit.panels.values():
+            if results := [
+                Result(f.name, f.color, f.pooled)
+                for f in panel
+                if f.pooled and f.pooled.accuracy is not None
+            ]:
+                found.append(Breakdown(task_title(panel[0].task), exhibit.protocol, results))
     return found
 
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from attr_eval.report.exhibits import Sheet
-from attr_eval.report.findings import WORST_FIRST, Finding, Findings
-from attr_eval.report.names import counted
+from attr_eval.results.exhibits import Exhibit
+from attr_eval.results.names import counted
+from attr_eval.results.tasks import WORST_FIRST, Results, TaskResult
 
 ORIGINS = {
     "builtin": "built-in images",
@@ -23,35 +23,34 @@ class Overview:
     headline: str
     scope: str
     counts: dict[str, int]  # Of the run's tasks, by verdict, the best first.
-    misses: list[Finding]  # Measured and held to a range, and not in agreement.
+    misses: list[TaskResult]  # Measured and held to a range, and not in agreement.
     models: list[str]
-    grid: list[tuple[Sheet, str, list[Finding | None]]]  # A test, with a cell for each model.
+    grid: list[tuple[Exhibit, str, list[TaskResult | None]]]  # A test, with a cell for each model.
 
 
-def overview_of(findings: Findings, sheets: Sequence[Sheet]) -> Overview:
-    measured = [finding for sheet in sheets for finding in sheet.measured]
+def overview_of(results: Results, exhibits: Sequence[Exhibit]) -> Overview:
+    measured = [finding for exhibit in exhibits for finding in exhibit.measured]
     judged = [finding for finding in measured if finding.accepted]
     misses = [finding for finding in judged if finding.verdict != "agrees"]
-    counts = Counter(finding.verdict for finding in findings.selected)
+    counts = Counter(finding.verdict for finding in results.tasks.values())
     order = ["agrees", "no range", *WORST_FIRST]
 
-    # Without the paper's ranges, the models of the paper that were not run are beside the point.
-    selected = {finding.task.model for finding in findings.selected}
-    models = [model for model in findings.colors if judged or not measured or model in selected]
+    selected = {finding.task.model for finding in results.tasks.values()}
+    models = [model for model in results.colors if model in selected]
     grid = []
-    for sheet in sheets:
-        for title, panel in sheet.panels.items() if sheet.protocol == "released" else ():
+    for exhibit in exhibits:
+        for title, panel in exhibit.panels.items() if exhibit.protocol != "described" else ():
             by_model = {finding.task.model: finding for finding in panel}
             cells = [by_model.get(model) for model in models]
             if any(cells):
-                grid.append((sheet, title, cells))
+                grid.append((exhibit, title, cells))
     broken = counts["invalid"] + counts["error"]
     headline = _headline(len(measured), len(judged), len(judged) - len(misses))
-    if findings.run.comparison and findings.run.comparison.fails:
+    if results.run.comparison and results.run.comparison.fails:
         headline = f"Worse than the baseline. {headline}"
     return Overview(
         headline=headline + (f"; {counted(broken, 'measurement')} failed" if broken else ""),
-        scope=_scope(findings, measured),
+        scope=_scope(results, measured),
         counts={verdict: counts[verdict] for verdict in order if counts[verdict]},
         misses=sorted(misses, key=lambda finding: order.index(finding.verdict)),
         models=models,
@@ -68,17 +67,14 @@ def _headline(measured: int, judged: int, agreeing: int) -> str:
     return f"{agreeing} of {counted(judged, 'comparable result')} {verb} with the paper"
 
 
-def _scope(findings: Findings, measured: Sequence[Finding]) -> str:
+def _scope(results: Results, measured: Sequence[TaskResult]) -> str:
     found = {finding.task.model for finding in measured}
     if not found:
         return ""
-    models = ", ".join(findings.name(model) for model in findings.colors if model in found)
+    models = ", ".join(results.name(model) for model in results.colors if model in found)
     images = " and ".join(
-        f"{sum(each.count for each in record.classes.values()):,} {ORIGINS[record.origin]} "
+        f"{sum(each.count for each in record.classes.values()):,} {ORIGINS.get(record.origin, 'images')} "
         f"({counted(len(record.classes), 'class')})"
-        for record in findings.run.images.values()
+        for record in results.run.images.values()
     )
-    absent = [findings.name(model) for model in findings.colors if model not in found]
-    return f"Measured: {models}{f', on {images}' if images else ''}." + (
-        f" No results for {', '.join(absent)}." if absent else ""
-    )
+    return f"Measured: {models}{f', on {images}' if images else ''}."

@@ -9,18 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from attr_eval.report.canvas import FAINT, GRAY, WIDTH, grid_for, house_style, saved, shortened
-from attr_eval.report.charts import write_pictures
-from attr_eval.report.names import MODE_NAMES, in_order
-from attr_eval.results.case import Mode, Protocol, Task
-from attr_eval.results.measurement import interval
-from attr_eval.results.pooled import Pooled
+from attr_eval.core.case import Task
+from attr_eval.core.measurement import interval
+from attr_eval.core.pooled import Pooled
+from attr_eval.figures.canvas import FAINT, GRAY, WIDTH, grid_for, house_style, saved, shortened
+from attr_eval.figures.charts import write_pictures
+from attr_eval.results.names import MODE_NAMES, in_order
 from attr_eval.stimuli.design import ATTRIBUTES
 
 Points = Sequence[tuple[float, Mapping[Task, Pooled]]]
-Curves = dict[tuple[Mode, Protocol], list[tuple[float, Pooled]]]
+Curves = dict[tuple[str, str], list[tuple[float, Pooled]]]
 
-LINES: dict[tuple[Mode, Protocol], tuple[str, str]] = {
+LINES: dict[tuple[str, str], tuple[str, str]] = {
     ("prototype", "released"): ("#0072b2", "o"),
     ("prototype", "described"): ("#56b4e9", "s"),
     ("textvision", "released"): ("#d55e00", "^"),
@@ -37,6 +37,8 @@ def sweep_figure(points: Points, step_label: str) -> Figure:
     panels: dict[str, Curves] = defaultdict(lambda: defaultdict(list))
     for step, results in sorted(points, key=lambda point: point[0]):
         for task, pooled in results.items():
+            if (task.mode, task.protocol) not in LINES:
+                continue
             detail = task.adjective or ("photos" if task.images == "photos" else "")
             title = task.attribute + (f" ({detail})" if detail else "")
             panels[title][task.mode, task.protocol].append((step, pooled))
@@ -69,12 +71,12 @@ def _panel(axes: Axes, curves: Curves) -> None:
     for line, curve in curves.items():
         color, marker = LINES[line]
         steps = [step for step, _ in curve]
-        scores = [pooled.accuracy for _, pooled in curve]
+        scores = [pooled.value or 0 for _, pooled in curve]
         bands = [interval(each.accuracy, each.margin or 0) or () for _, each in curve]
         low, high = zip(*bands, strict=True)
         axes.fill_between(steps, low, high, color=color, alpha=0.18, linewidth=0)
         axes.plot(steps, scores, color=color, marker=marker, markersize=3, linewidth=1.2)
-        chances[round(curve[0][1].chance, 1)].append(color)
+        chances[round(curve[0][1].chance or 0, 1)].append(color)
     for chance, colors in chances.items():
         # Where a panel's lines differ in chance, one that has its own lends it its color.
         own = len(chances) > 1 and len(colors) == 1

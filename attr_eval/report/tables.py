@@ -3,44 +3,49 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
 
-from attr_eval.report.exhibits import Sheet
-from attr_eval.report.findings import Finding
+from attr_eval.core.case import Task
+from attr_eval.core.measurement import interval
+from attr_eval.core.pooled import Pooled
 from attr_eval.report.markup import Table
 from attr_eval.report.mistakes import confusions, spread
-from attr_eval.report.names import number, span
-from attr_eval.results.case import Task
-from attr_eval.results.measurement import interval
-from attr_eval.results.pooled import Pooled
+from attr_eval.results.exhibits import Exhibit
+from attr_eval.results.names import number, span
+from attr_eval.results.tasks import TaskResult
 from attr_eval.storage.spreadsheet import Cell, to_csv
 
 Cells = Sequence[Cell]
 KEY_COLUMNS = (*(field.name for field in fields(Task)), "custom_weights")
 SHEET_COLUMNS = (
     "accuracy", "sd", "ci_low", "ci_high", "chance", "seeds", "classes",
-    "paper", "range_low", "range_high", "verdict",
+    "paper", "range_low", "range_high", "verdict", "metric", "value",
 )  # fmt: skip
 
 
-def table_files(sheets: Sequence[Sheet]) -> Iterator[tuple[str, str]]:
+def table_files(exhibits: Sequence[Exhibit]) -> Iterator[tuple[str, str]]:
     """The name and the text of each file."""
-    for sheet in sheets:
+    for exhibit in exhibits:
+        unit = (
+            f" {exhibit.metric.name.capitalize()} in {exhibit.metric.unit}:"
+            if exhibit.metric
+            else ""
+        )
         caption = (
-            f"{sheet.label}: {sheet.title}, {sheet.protocol} protocol. Accuracy in percent: "
+            f"{exhibit.place.label}: {exhibit.title}.{unit} "
             "mean and sd over seeds, and the 95% interval over classes."
         )
-        table = _readable(sheet)
-        rows = (_rounded([*_key(each), *_numbers(each)]) for each in sheet.findings)
-        yield f"{sheet.stem}.csv", to_csv((*KEY_COLUMNS, *SHEET_COLUMNS), rows)
-        yield f"{sheet.stem}.md", f"{caption}\n\n{table.as_markdown()}"
-        yield f"{sheet.stem}.tex", f"% {caption}\n% Needs booktabs.\n{table.as_latex()}"
-    measured = [(_key(f), f.pooled) for sheet in sheets for f in sheet.findings if f.pooled]
+        table = _readable(exhibit)
+        rows = (_rounded([*_key(each), *_numbers(each)]) for each in exhibit.results)
+        yield f"{exhibit.stem}.csv", to_csv((*KEY_COLUMNS, *SHEET_COLUMNS), rows)
+        yield f"{exhibit.stem}.md", f"{caption}\n\n{table.as_markdown()}"
+        yield f"{exhibit.stem}.tex", f"% {caption}\n% Needs booktabs.\n{table.as_latex()}"
+    measured = [(_key(f), f.pooled) for exhibit in exhibits for f in exhibit.results if f.pooled]
     for name, (columns, rows_of) in BREAKDOWNS.items():
         rows = (_rounded([*key, *row]) for key, pooled in measured for row in rows_of(pooled))
         yield f"{name}.csv", to_csv((*KEY_COLUMNS, *columns), rows)
 
 
-def _readable(sheet: Sheet) -> Table:
-    columns: dict[str, Callable[[Finding], str]] = {
+def _readable(exhibit: Exhibit) -> Table:
+    columns: dict[str, Callable[[TaskResult], str]] = {
         "Model": lambda finding: finding.name,
         "Mean ± sd": lambda finding: finding.mean_and_sd,
         "95% interval": lambda finding: span(finding.interval),
@@ -49,26 +54,27 @@ def _readable(sheet: Sheet) -> Table:
         "Range": lambda finding: span(finding.accepted),
         "Verdict": lambda finding: finding.verdict_text,
     }
-    if sheet.protocol != "released":
+    if exhibit.protocol != "released":
         del columns["Paper"]
     rows = [
         [title, *(cell(finding) for cell in columns.values())]
-        for title, panel in sheet.panels.items()
+        for title, panel in exhibit.panels.items()
         for finding in panel
     ]
     return Table(["Test", *columns], rows, numeric=range(2, len(columns)))
 
 
-def _key(finding: Finding) -> Cells:
+def _key(finding: TaskResult) -> Cells:
     return [*asdict(finding.task).values(), finding.custom_weights]
 
 
-def _numbers(finding: Finding) -> Cells:
+def _numbers(finding: TaskResult) -> Cells:
     measured: Cells = [None] * 7
     if pooled := finding.pooled:
         counts = pooled.seeds, len(pooled.per_class)
         measured = [pooled.accuracy, pooled.sd, *_ends(finding.interval), pooled.chance, *counts]
-    return [*measured, finding.paper, *_ends(finding.accepted), finding.verdict_text]
+    value = (pooled.metric.name, pooled.value) if pooled else (None, None)
+    return [*measured, finding.paper, *_ends(finding.accepted), finding.verdict_text, *value]
 
 
 def _per_value(pooled: Pooled) -> Iterator[Cells]:
@@ -77,7 +83,7 @@ def _per_value(pooled: Pooled) -> Iterator[Cells]:
         yield value, result.trials, result.accuracy, *ends, result.predicted
 
 
-def _ends(bounds: tuple[float, float] | None) -> Cells:
+def _ends(bounds: tuple[float | None, float | None] | None) -> Cells:
     return bounds or (None, None)
 
 

@@ -1,88 +1,73 @@
 """The summary that ends a run."""
 
-from dataclasses import replace
-
+from attr_eval.core.measurement import ACCURACY
+from attr_eval.core.run import Run
 from attr_eval.report.caveats import gaps, remarks
 from attr_eval.report.claims import claims_of
 from attr_eval.report.comparison import comparison_text
-from attr_eval.report.exhibits import PANEL_ORDER, TITLES, place_of
-from attr_eval.report.findings import Finding, Findings, count_verdicts
+from attr_eval.report.layout import exhibits_of, experiments_of
 from attr_eval.report.markup import Table, wrapped
-from attr_eval.report.names import counted, in_order, model_name, number, verdict_tally
-from attr_eval.results.case import PROTOCOLS, Protocol, Task
-from attr_eval.results.run import Run
+from attr_eval.results.names import counted, number, span, verdict_tally
+from attr_eval.results.tasks import Results, count_verdicts
 
 MAX_GAPS = 20
 MAX_FAULTS = 3
-COLUMNS = {"released": ("chance", "paper", "verdict"), "described": ("chance", "verdict")}
 
 
 def summary(run: Run) -> str:
-    findings = Findings(run)
+    results = Results(run)
     blocks = [
-        *_tables(findings),
-        _claims(findings),
+        *_tables(results),
+        [
+            line
+            for each in experiments_of(run).values()
+            for found in each.findings(results)
+            for line in wrapped(found)
+        ],
+        _claims(results),
         _audit(run),
-        _gaps(findings),
-        [line for remark in remarks(findings) for line in wrapped(remark)],
+        _gaps(results),
+        [line for remark in remarks(results) for line in wrapped(remark)],
         _totals(run),
-        comparison_text(run.comparison, findings.custom).splitlines() if run.comparison else [],
+        comparison_text(run.comparison, results.custom).splitlines() if run.comparison else [],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def _tables(findings: Findings) -> list[list[str]]:
-    """A block for each figure, with the protocols side by side and the columns shared by all."""
-    shown = [
-        finding.task
-        for finding in findings.selected
-        if finding.pooled or finding.verdict in {"invalid", "error"}
-    ]
-    if not shown:
-        return []
-    protocols = [each for each in PROTOCOLS if any(task.protocol == each for task in shown)]
-    tests = list(dict.fromkeys(replace(task, protocol="released") for task in shown))
-    panels = in_order((place_of(task)[1] for task in tests), PANEL_ORDER)
-    tests.sort(key=lambda task: (place_of(task)[0], panels.index(place_of(task)[1])))
-
-    header = ["", *(name for each in protocols for name in (each, *COLUMNS[each]))]
-    numeric = [at for at, name in enumerate(header) if name not in {"", "verdict"}]
-    rows = [_row(findings, task, protocols) for task in tests]
-    heading, *lines = Table(header, rows, numeric).as_lines()
-
-    blocks: dict[str, list[str]] = {}
-    for task, line in zip(tests, lines, strict=True):
-        label = place_of(task)[0]
-        blocks.setdefault(label, [f"{label}: {TITLES[label]}", heading]).append(line)
-    key = ["Accuracy in percent, mean ± sd over seeds. The paper's numbers belong to released."]
-    if findings.custom:
-        key.append("* marks custom weights.")
-    return [key, *blocks.values()]
-
-
-def _row(findings: Findings, task: Task, protocols: list[Protocol]) -> list[str]:
-    mark = "*" if task.model in findings.custom else ""
-    row = [f"  {place_of(task)[1]:9} {model_name(task.model)}{mark}"]
-    for protocol in protocols:
-        cells = _cells(findings[replace(task, protocol=protocol)])
-        row += [cells.get(name, "") for name in ("accuracy", *COLUMNS[protocol])]
-    return row
+def _tables(results: Results) -> list[list[str]]:
+    blocks = []
+    for exhibit in exhibits_of(results):
+        rows = [
+            [
+                f"  {title:9} {each.name}",
+                each.mean_and_sd,
+                span(each.interval),
+                number(each.chance),
+                number(each.paper),
+                each.verdict_text,
+            ]
+            for title, panel in exhibit.panels.items()
+            for each in panel
+            if each.pooled or each.verdict in {"invalid", "error"}
+        ]
+        if rows and exhibit.place.in_terminal:
+            metric = exhibit.metric or ACCURACY
+            header = [
+                "",
+                f"{metric.name} ({metric.unit})",
+                "95% interval",
+                "chance",
+                "paper",
+                "verdict",
+            ]
+            table = Table(header, rows, numeric=range(1, 5))
+            blocks.append([f"{exhibit.place.label}: {exhibit.title}", *table.as_lines()])
+    return blocks
 
 
-def _cells(finding: Finding) -> dict[str, str]:
-    if not finding.results:
-        return {}
-    return {
-        "accuracy": finding.mean_and_sd,
-        "chance": number(finding.chance),
-        "paper": number(finding.paper),
-        "verdict": finding.verdict_text,
-    }
-
-
-def _claims(findings: Findings) -> list[str]:
+def _claims(results: Results) -> list[str]:
     lines = []
-    for claim in claims_of(findings):
+    for claim in claims_of(results):
         custom = f" With {', '.join(claim.custom)}." if claim.custom else ""
         text = f"{claim.number}. [{claim.verdict_text}] {claim.statement}{custom}"
         lines += wrapped(text, "  ", "     ")
@@ -109,8 +94,8 @@ def _audit(run: Run) -> list[str]:
     return lines
 
 
-def _gaps(findings: Findings) -> list[str]:
-    found = gaps(findings)
+def _gaps(results: Results) -> list[str]:
+    found = gaps(results)
     lines = []
     for gap in found[:MAX_GAPS]:
         lines += wrapped(f"{gap.verdict.capitalize()}: {gap.subject}. {gap.reason}")

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from attr_eval.core.run import VocabularyRecord, Word
 from attr_eval.report.markup import wrapped
-from attr_eval.results.run import VocabularyRecord, Word
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The records of a case and of a run, and their files."""
+"""A run on disk, and as the reports see it."""

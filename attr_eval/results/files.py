@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from attr_eval.core.run import FORMAT, Run
 from attr_eval.errors import RunFileError
-from attr_eval.results.measurement import interval
-from attr_eval.results.run import FORMAT, Run
+from attr_eval.results.migrations import migrate
 from attr_eval.storage.digests import digest_of
 from attr_eval.storage.files import write_atomically, writing
 from attr_eval.storage.settings import problems
@@ -22,6 +22,7 @@ COLUMNS = (
     "model", "attribute", "mode", "protocol", "seed", "images", "adjective",
     "accuracy", "chance", "trials", "outcome", "verdict", "ci_low", "ci_high", "classes",
     "paper", "range_low", "range_high", "regression", "custom_weights", "unknown_words", "reason",
+    "experiment", "layer", "metric", "value",
 )  # fmt: skip
 
 
@@ -38,13 +39,15 @@ def result_rows(run: Run) -> list[list[Cell]]:
         if measured:
             cells |= {
                 "accuracy": measured.accuracy,
+                "metric": measured.metric.name,
+                "value": measured.value,
                 "chance": measured.chance,
                 "trials": measured.trials,
                 "classes": len(measured.per_class),
                 "unknown_words": " ".join(measured.unknown_words),
             }
-            if bounds := interval(measured.accuracy, measured.margin):
-                cells["ci_low"], cells["ci_high"] = (round(end, 4) for end in bounds)
+            if bounds := measured.interval:
+                cells["ci_low"], cells["ci_high"] = (end and round(end, 4) for end in bounds)
         if expected:
             cells |= {"paper": expected.paper, "range_low": expected.low}
             cells["range_high"] = expected.high
@@ -119,11 +122,10 @@ def read_run(path: Path) -> Run:
             f"{file} has format {content['format']}, newer than this release's {FORMAT}. "
             "Upgrade attr_eval."
         )
-    checksum = content.pop("checksum", None)
+    if content.pop("checksum", None) != _checksum(content):
+        raise RunFileError(f"{damaged}: it was changed after it was written. {restore}")
     try:
-        run = Run.model_validate(content)
+        migrate(content)
+        return Run.model_validate(content)
     except ValidationError as error:
         raise RunFileError(f"{damaged}: {problems(error)[0]}. {restore}") from error
-    if checksum != _checksum(content):
-        raise RunFileError(f"{damaged}: it was changed after it was written. {restore}")
-    return run

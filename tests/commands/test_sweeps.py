@@ -11,7 +11,7 @@ from toys import design, write_set
 
 from attr_eval import evaluate
 from attr_eval.cli import main
-from attr_eval.commands.sweep import natural_key, steps_of
+from attr_eval.cli.sweep import natural_key, steps_of
 
 
 def write_checkpoint(path, seed):

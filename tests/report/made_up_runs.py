@@ -8,11 +8,11 @@ from dataclasses import replace
 from PIL import Image
 from scipy.special import stdtrit
 
-from attr_eval.results.case import Task
-from attr_eval.results.comparison import Change, Comparison, Thresholds
-from attr_eval.results.measurement import LostTrial, Measurement, Shown, ValueResult
-from attr_eval.results.rows import AuditResult, CaseResult, ClaimResult
-from attr_eval.results.run import (
+from attr_eval.core.case import Task
+from attr_eval.core.comparison import Change, Comparison, Thresholds
+from attr_eval.core.measurement import ErrorExample, Measurement, Shown, ValueResult
+from attr_eval.core.rows import AuditResult, CaseResult, ClaimResult
+from attr_eval.core.run import (
     ClassRecord,
     ImagesRecord,
     ModelRecord,
@@ -22,9 +22,9 @@ from attr_eval.results.run import (
     VocabularyRecord,
     Word,
 )
+from attr_eval.experiments.paper.ranges import expectation, published
 from attr_eval.stimuli.design import COLORS, QUICK_CLASSES, SIZES, TEXTURES
 from attr_eval.storage.digests import digest_of
-from attr_eval.verdicts.paper import expectation, published
 
 VALUES = {"color": COLORS, "size": SIZES, "texture": TEXTURES, "material": ("wood", "steel")}
 OUTCOMES = {"agrees": "passed", "no range": "passed", "deviates": "failed", "invalid": "failed"}
@@ -63,7 +63,7 @@ def measurement(case, classes=QUICK_CLASSES, around=60.0, **changes):
         for value in [values[0], *values[:4]]
     ]
     similarities = [0.8 + place / 100 for place in range(len(shown) - 1)]
-    lost = LostTrial(probe=shown[0], candidates=shown[1:], similarities=similarities)
+    lost = ErrorExample(probe=shown[0], candidates=shown[1:], similarities=similarities)
     error = statistics.stdev(scores) / count**0.5 if count > 1 else None
     fields = {
         "accuracy": accuracy,

@@ -7,15 +7,15 @@ import pytest
 from made_up_runs import CLIP_COLOR, measured, run_of, unmeasured
 from PIL import Image
 
-from attr_eval.report.bars import figure_of
-from attr_eval.report.charts import chart_of
-from attr_eval.report.exhibits import sheets_of
-from attr_eval.report.findings import Findings
+from attr_eval.core.case import Task
+from attr_eval.core.pooled import pool_by_task
+from attr_eval.figures.bars import figure_of
+from attr_eval.figures.charts import chart_of
 from attr_eval.report.folder import write_reports
-from attr_eval.report.names import model_colors
 from attr_eval.report.sweep import sweep_figure, write_sweep_figure
-from attr_eval.results.case import Task
-from attr_eval.results.pooled import pool_by_task
+from attr_eval.results.exhibits import sheets_of
+from attr_eval.results.names import model_colors
+from attr_eval.results.tasks import Findings
 
 
 def first_panel(run, stem):

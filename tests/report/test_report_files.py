@@ -22,10 +22,10 @@ from made_up_runs import (
     unmeasured,
 )
 
+from attr_eval.core.case import Task
+from attr_eval.core.measurement import ValueResult
 from attr_eval.report.folder import write_reports
-from attr_eval.results.case import Task
 from attr_eval.results.files import write_run
-from attr_eval.results.measurement import ValueResult
 from attr_eval.stimuli.design import CLASSES
 from attr_eval.storage.spreadsheet import as_typed
 

@@ -15,12 +15,12 @@ from made_up_runs import (
     unmeasured,
 )
 
+from attr_eval.core.case import Task
+from attr_eval.core.comparison import Change
+from attr_eval.core.rows import AuditResult
 from attr_eval.report.comparison import comparison_markdown, comparison_text
 from attr_eval.report.terminal import summary
 from attr_eval.report.vocabulary import vocabulary_text
-from attr_eval.results.case import Task
-from attr_eval.results.comparison import Change
-from attr_eval.results.rows import AuditResult
 
 CLIP_SIZE = Task("clip", "size", "prototype")
 

@@ -7,11 +7,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from attr_eval.measuring.plan import tasks_of, trials_of
 from toys import MEANINGS, Sees, design, direction, write_set
 
 from attr_eval import evaluate
-from attr_eval.measuring.material import Material
-from attr_eval.measuring.plan import tasks_of, trials_of
+from attr_eval.measuring.stimuli import Stimuli
 from attr_eval.options import Options
 
 ATTRIBUTES = ("color", "size", "texture")
@@ -114,7 +114,7 @@ class Loops:
 def test_scores_equal_a_slow_loop_on_whole_and_ragged_sets(tmp_path, seed, kept):
     whole = design(classes="vwxyz", colors=["red", "blue", "gray", "pink", "brown"])
     manifest = write_set(tmp_path, random.Random(seed).sample(whole, int(kept * len(whole))))
-    material = Material.open(Options(stimuli=str(manifest)))
+    material = Stimuli.open(Options(stimuli=str(manifest)))
     measured = evaluate(ENCODER, stimuli=manifest, seeds=seed)
     tasks = list(tasks_of("model", True, material))
     assert len(tasks) == len(measured) == 19
@@ -148,7 +148,7 @@ def test_released_color_matches_the_mean_over_every_possible_trial(tmp_path):
 
 
 def test_trials_are_spread_evenly_over_the_untested_labels(toy_set):
-    material = Material.open(Options(stimuli=str(toy_set)))
+    material = Stimuli.open(Options(stimuli=str(toy_set)))
     for task in tasks_of("model", True, material):
         if task.protocol == "released":
             lineup = material.lineup(task)

@@ -2,11 +2,11 @@
 
 import statistics
 
-from attr_eval.results.case import Task
-from attr_eval.results.measurement import Measurement, ValueResult
-from attr_eval.results.rows import CaseResult
-from attr_eval.results.run import ClassRecord, ImagesRecord, ProtocolRecord, Run
-from attr_eval.scoring.statistics import margin
+from attr_eval.core.case import Task
+from attr_eval.core.measurement import Measurement, ValueResult
+from attr_eval.core.rows import CaseResult
+from attr_eval.core.run import ClassRecord, ImagesRecord, ProtocolRecord, Run
+from attr_eval.core.statistics import margin
 from attr_eval.stimuli.design import CLASSES
 
 

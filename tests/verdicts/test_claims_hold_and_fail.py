@@ -2,18 +2,18 @@ import json
 from dataclasses import replace
 
 import pytest
+from attr_eval.verdicts.claim_verdict import Witness, judge_claim
 from running import run, shared
 from stored import images, measurement, run_of
 
 from attr_eval.cli import main
-from attr_eval.measuring.vocabulary import read_vocabulary
-from attr_eval.results.case import Task
-from attr_eval.results.rows import Expectation
+from attr_eval.core.case import Task
+from attr_eval.core.rows import Expectation
+from attr_eval.experiments.paper.claims import CLAIMS
+from attr_eval.experiments.paper.ranges import published
+from attr_eval.experiments.paper.vocabulary import read_vocabulary
+from attr_eval.runner.joining import join
 from attr_eval.stimuli.design import COLORS
-from attr_eval.verdicts.claim_verdict import Witness, judge_claim
-from attr_eval.verdicts.claims import CLAIMS
-from attr_eval.verdicts.joining import join
-from attr_eval.verdicts.paper import published
 
 BY_ID = {claim.id: claim for claim in CLAIMS}
 SETS = {"synthetic": images("paper"), "photos": images("konkle")}

@@ -1,15 +1,15 @@
 from dataclasses import replace
 
 import pytest
+from attr_eval.verdicts import excuses
 from running import ROOT, shared
 from stored import images, measurement
 
-from attr_eval.results.case import Task
+from attr_eval.core.case import Task
+from attr_eval.experiments.paper.deviations import Miss, excuse
+from attr_eval.experiments.paper.ranges import expectation
 from attr_eval.results.files import read_run
 from attr_eval.stimuli.design import CLASSES, QUICK_CLASSES
-from attr_eval.verdicts import excuses
-from attr_eval.verdicts.excuses import Miss, excuse
-from attr_eval.verdicts.paper import expectation
 
 COLOR = Task("clip", "color", "prototype")
 

@@ -5,11 +5,11 @@ import pytest
 import scipy.stats
 from stored import images, measurement, run_of
 
-from attr_eval.results.case import Task
-from attr_eval.results.comparison import Thresholds
+from attr_eval.core.case import Task
+from attr_eval.core.comparison import Thresholds
+from attr_eval.regression.baseline import Baseline
+from attr_eval.regression.comparison import compare_runs
 from attr_eval.stimuli.design import CLASSES
-from attr_eval.verdicts.comparison import compare_runs
-from attr_eval.verdicts.regression import Baseline
 
 TASKS = [Task("m", f"attribute{number}", "prototype") for number in range(46)]
 

@@ -1,1 +1,0 @@
-"""One module for each subcommand of `attr-eval`. Each has `main(arguments) -> exit status`."""

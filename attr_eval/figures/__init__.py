@@ -1,0 +1,1 @@
+"""Figures: what each shows as plain data, and how it is drawn."""

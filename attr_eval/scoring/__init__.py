@@ -1,1 +1,0 @@
-"""Trials, the two protocols and statistics: NumPy in, NumPy out."""

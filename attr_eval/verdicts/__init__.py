@@ -1,1 +1,0 @@
-"""Judgments: the paper's ranges, its claims, and regressions against a baseline."""

@@ -20,6 +20,7 @@ AREAS: dict[Area, str] = {
     "images": "rendered classes",
     "downloads": "datasets, and weights from outside the hub",
     "audits": "the audit's measurements",
+    "probes": "the scores of fitted probes",
     "figures": "drawn figures",
     "digests": "remembered digests of files",
 }

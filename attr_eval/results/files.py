@@ -18,11 +18,12 @@ from attr_eval.storage.spreadsheet import Cell, to_csv
 
 RUN_FILE, RESULTS_FILE, THUMBNAILS = "run.json", "results.csv", "thumbnails"
 MAX_BYTES = 500 * 2**20
+PARTS = ("seeing", "weighing")  # Those of a measurement's parts that have a column.
 COLUMNS = (
     "model", "attribute", "mode", "protocol", "seed", "images", "adjective",
     "accuracy", "chance", "trials", "outcome", "verdict", "ci_low", "ci_high", "classes",
     "paper", "range_low", "range_high", "regression", "custom_weights", "unknown_words", "reason",
-    "experiment", "layer", "metric", "value",
+    "experiment", "layer", "metric", "value", *PARTS,
 )  # fmt: skip
 
 
@@ -46,6 +47,7 @@ def result_rows(run: Run) -> list[list[Cell]]:
                 "classes": len(measured.per_class),
                 "unknown_words": " ".join(measured.unknown_words),
             }
+            cells |= {name: part.value for name, part in measured.parts.items() if name in PARTS}
             if bounds := measured.interval:
                 cells["ci_low"], cells["ci_high"] = (end and round(end, 4) for end in bounds)
         if expected:

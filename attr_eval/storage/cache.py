@@ -14,7 +14,7 @@ lazy from filelock import FileLock, Timeout
 from attr_eval.storage.files import writing
 
 Area = Literal[
-    "audits", "digests", "downloads", "embeddings", "figures", "graphs", "images", "locks"
+    "audits", "digests", "downloads", "embeddings", "figures", "graphs", "images", "locks", "probes"
 ]
 LABEL_FILE = "label.json"  # In an entry's folder: what `attr-eval cache` calls it.
 

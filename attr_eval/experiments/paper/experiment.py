@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from attr_eval.core.case import BY_PROTOTYPE, BY_TEXT, Case, Task
 from attr_eval.core.labels import Labels
 from attr_eval.core.measurement import Measurement
+from attr_eval.core.metrics import Metric
 from attr_eval.core.rows import Expectation, Verdict
 from attr_eval.core.run import Run
 from attr_eval.core.trials import Trials
-from attr_eval.experiments.paper import controls, exhibits, released, verdicts
+from attr_eval.experiments.paper import controls, exhibits, findings, released, split, verdicts
 from attr_eval.experiments.paper.class_tests import class_test_labels
 from attr_eval.experiments.paper.described import described_trials
+from attr_eval.figures.charts import Chart
 from attr_eval.measuring.experiment import Experiment, Needs
 from attr_eval.measuring.harness import Harness
-from attr_eval.results.exhibits import Place
+from attr_eval.results.exhibits import Exhibit, Place
 from attr_eval.results.tasks import Results
 from attr_eval.stimuli.design import SIZE_SYNONYMS, SIZES
 from attr_eval.stimuli.table import ImageSet
@@ -67,6 +69,9 @@ class Paper(Experiment):
         for control, _, (first, *_) in controls.controls_of(task, harness):
             yield from super().needs(control, first)
 
+    def metric(self, task: Task) -> Metric:
+        return split.SplitAccuracy() if split.is_split(task) else super().metric(task)
+
     def expectation(self, task: Task, harness: Harness) -> Expectation | None:
         return controls.applicable_range(task, harness)
 
@@ -81,6 +86,12 @@ class Paper(Experiment):
 
     def place(self, task: Task) -> Place:
         return exhibits.place_of(task)
+
+    def charts(self, exhibit: Exhibit, results: Results) -> list[Chart]:
+        return [*super().charts(exhibit, results), *split.split_charts(exhibit)]
+
+    def findings(self, results: Results) -> Iterator[str]:
+        return findings.findings(results)
 
     def remarks(self, results: Results) -> Iterator[str]:
         return exhibits.remarks(results)

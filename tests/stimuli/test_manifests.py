@@ -269,4 +269,4 @@ def test_an_image_that_is_overwritten_is_embedded_again(tmp_path):
     evaluate(encoder, stimuli=manifest)
     picture_of({**design()[0], "id": "new"}).save(tmp_path / "0.png")
     evaluate(encoder, stimuli=manifest)
-    assert encoder.images_seen == 108 + 1 + 8
+    assert encoder.images_seen == (108 + 8) + (1 + 4)  # With the images of the checks.

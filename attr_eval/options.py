@@ -26,6 +26,7 @@ class Options:
         (), "COLUMN", "also test this column of the manifest", flag="attribute"
     )
     prompt: str = _option(DEFAULT_PROMPT, "TEMPLATE", f'the prompt (default "{DEFAULT_PROMPT}")')
+    turn: str = _option("", "DEGREES", "between the two views of a ladder (default 15)")
     accelerator: str = _option("auto", "DEVICE", "auto (default), cpu, cuda[:N] or mps")
     precision: str = _option("fp32", "TYPE", "fp32 (default), bf16 or fp16")
     scheduler: str = _option("", "ADDRESS", "embed on the Dask cluster of this scheduler")

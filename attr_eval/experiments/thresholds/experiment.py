@@ -1,0 +1,84 @@
+"""Thresholds as an experiment: on the rendered ladders, or on a manifest's numeric columns."""
+
+from dataclasses import replace
+
+from attr_eval.core.case import Case, Task
+from attr_eval.core.labels import Labels
+from attr_eval.core.trials import Trials
+from attr_eval.errors import NotMeasurable
+from attr_eval.experiments.thresholds.metric import Threshold
+from attr_eval.experiments.thresholds.trials import MIN_RUNGS, is_graded, matching_trials
+from attr_eval.measuring.experiment import Experiment
+from attr_eval.measuring.harness import Harness
+from attr_eval.results.exhibits import Place
+from attr_eval.stimuli.ladders.collection import default_classes, load_ladders, read_turn
+from attr_eval.stimuli.ladders.design import LADDERS
+from attr_eval.stimuli.table import ImageSet
+
+RENDERED = "ladders"  # The name of the set of images.
+
+
+class Thresholds(Experiment):
+    name = "thresholds"
+    title = "Thresholds"
+    description = (
+        "How fine a difference does a model see? It matches an object to one of two turned copies, "
+        "of which the other differs by a step. The threshold is the step that it gets 75% right."
+    )
+    attributes = tuple(LADDERS)
+    seeds = (0,)  # Every pair of rungs is used, so there is nothing to draw.
+
+    def tasks(self, harness: Harness) -> list[Task]:
+        read_turn(harness.options.turn)
+        source = harness.stimuli.sources["synthetic"]
+        tested = [(name, RENDERED) for name in LADDERS]
+        if isinstance(source, ImageSet):
+            graded = [name for name in source.attributes if is_graded(source.column(name))]
+            tested = [(name, "synthetic") for name in graded] or tested
+        return [
+            self.task(model, attribute, self.name, images)
+            for model in harness.specs
+            for attribute, images in tested
+        ]
+
+    def labels(self, task: Task, harness: Harness) -> Labels:
+        if task.images == RENDERED:
+            key = RENDERED, task.attribute
+            return harness.stimuli.subset(key, lambda: _ladder(task.attribute, harness))
+        labels = super().labels(task, harness)
+        if not is_graded(labels.values[task.attribute]):
+            raise NotMeasurable(
+                f"These classes have no {MIN_RUNGS} numbers in the column {task.attribute}. "
+                "Add classes or images."
+            )
+        return labels
+
+    def trials(self, case: Case, labels: Labels) -> Trials:
+        by_ratio = case.images == RENDERED and LADDERS[case.attribute].by_ratio
+        return matching_trials(labels, case.attribute, by_ratio=by_ratio)
+
+    def metric(self, task: Task) -> Threshold:
+        rendered = task.images == RENDERED
+        return Threshold(LADDERS[task.attribute].unit if rendered else f"units of {task.attribute}")
+
+    def place(self, task: Task) -> Place:
+        unit = f" ({LADDERS[task.attribute].unit})" if task.images == RENDERED else ""
+        return Place(self.name, self.title, task.attribute + unit, self.description)
+
+
+def _ladder(attribute: str, harness: Harness) -> Labels:
+    stimuli, source = harness.stimuli, harness.stimuli.sources["synthetic"]
+    if isinstance(source, ImageSet):
+        raise NotMeasurable(
+            f"Thresholds need a column with {MIN_RUNGS} or more numbers. Name one of the "
+            "manifest's with --attribute, or leave --stimuli out to use the rendered ladders."
+        )
+    chosen = [name for name in stimuli.classes if name in source.classes]
+    classes = chosen if harness.options.classes else default_classes(source)
+    turn = read_turn(harness.options.turn)
+    ladders = stimuli.images(
+        RENDERED, lambda: load_ladders(source, classes, turn, stimuli.progress)
+    )
+    images = ladders.where(lambda image: image.label("ladder") == attribute)
+    columns = (attribute, "matched") if attribute == "number" else (attribute,)
+    return Labels(replace(images, attributes=columns))

@@ -43,6 +43,7 @@ class Keywords(TypedDict, total=False):
     transform: Callable[[Any], Any]
     stimuli: PathLike
     photos: PathLike
+    color_survey: PathLike
     classes: Several[str]
     prompt: str
     accelerator: str
@@ -105,7 +106,7 @@ def _session(encoder: object, keywords: Keywords) -> Iterator[Session]:
     names = chosen_names([each for each in given if isinstance(each, str)])
     of_experiments = {it for each in (*own, *map(builtin, names)) for it in each.attributes}
     tested = [clean_column(each) for each in _as_list(keywords.get("attributes", ()))]
-    passed_on = {"stimuli", "photos", "prompt", "accelerator", "precision"}
+    passed_on = {"stimuli", "photos", "color_survey", "prompt", "accelerator", "precision"}
     plain: dict[str, Any] = {k: os.fspath(v) for k, v in dict(keywords).items() if k in passed_on}  # type: ignore[call-overload]
     options = RunOptions(
         classes=",".join(_as_list(keywords.get("classes", ()))),

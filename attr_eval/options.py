@@ -25,6 +25,7 @@ class Options:
     attributes: tuple[str, ...] = _option(
         (), "COLUMN", "also test this column of the manifest", flag="attribute"
     )
+    color_survey: str = _option("", "FILE", "for naming: a copy of the xkcd survey, c3_data.json")
     prompt: str = _option(DEFAULT_PROMPT, "TEMPLATE", f'the prompt (default "{DEFAULT_PROMPT}")')
     turn: str = _option("", "DEGREES", "between the two views of a ladder (default 15)")
     accelerator: str = _option("auto", "DEVICE", "auto (default), cpu, cuda[:N] or mps")

@@ -83,7 +83,7 @@ def test_objects_are_painted_and_named(made_up, monkeypatch):
     model = Says("red", "green")
     [row] = naming(model, color_survey=made_up, attributes="object-color").itertuples()
     assert row.value == pytest.approx(72)
-    assert {"red ball", "gray vase"} < model.prompts
+    assert {"red pillow", "gray vase"} < model.prompts
 
 
 def test_the_trial_table_gives_the_agreement_again(made_up):

@@ -17,7 +17,7 @@ from attr_eval.results.names import number
 from attr_eval.stimuli.rendering.settings import DEFAULT_COLORS
 
 MUTED_CHROMA = 20  # Under this, hue says little, and the colors would hide among the vivid ones.
-ROW, LEGEND = 1.75, 0.55  # In inches.
+ROW, TITLE, AXIS = 2.05, 0.27, 0.4  # In inches.
 
 
 class Names(Record):
@@ -56,15 +56,22 @@ def color_map(exhibit: Exhibit) -> Chart:
 def figure_of(panels: Sequence[Panel]) -> Figure:
     """People have the top row, and each model's patches and objects share one below."""
     rows = 1 + math.ceil((len(panels) - 1) / 2)
-    figure = Figure(figsize=(WIDTH, rows * ROW + LEGEND), layout="constrained")
-    grid = figure.add_gridspec(rows, 2)
+    height = rows * ROW
+    figure = Figure(figsize=(WIDTH, height))
+
+    def axes_at(place: int, left: float, width: float) -> Axes:
+        row, column = divmod(place, 2)
+        x, y = column / 2 + left / WIDTH, 1 - ((row + 1) * ROW - AXIS) / height
+        return figure.add_axes((x, y, width / WIDTH, (ROW - AXIS - TITLE) / height))
+
     for place, panel in zip([0, *range(2, len(panels) + 1)], panels, strict=True):
-        pair = grid[place].subgridspec(1, 2, width_ratios=[1, 6], wspace=0)
-        _draw(figure.add_subplot(pair[0]), figure.add_subplot(pair[1]), panel)
-    key = figure.add_subplot(grid[1])
+        _draw(axes_at(place, 0.45, 0.35), axes_at(place, 0.88, 2.54), panel)
+    key = axes_at(1, 0.45, 3)
     key.set_axis_off()
     swatches = [Patch(color=DEFAULT_COLORS[word], label=word) for word in panels[0].names.words]
-    ring = key.scatter([], [], 16, "white", edgecolors=INK, linewidths=0.7, label="differs")
+    ring = key.scatter(
+        [], [], 16, "white", edgecolors=INK, linewidths=0.7, label="not people's commonest"
+    )
     key.legend(handles=[*swatches, ring], loc="center", ncols=2, title="The word chosen")
     return figure
 
@@ -77,7 +84,7 @@ def _draw(muted: Axes, vivid: Axes, panel: Panel) -> None:
     for axes, across, shown in ((muted, chroma, is_muted), (vivid, hue, ~is_muted)):
         for chosen, edge in ((shown & ~differs, 0), (shown & differs, 0.7)):
             where = across[chosen], lightness[chosen]
-            axes.scatter(*where, 16, paints[chosen], edgecolors=INK, linewidths=edge, clip_on=False)
+            axes.scatter(*where, 13, paints[chosen], edgecolors=INK, linewidths=edge, clip_on=False)
         axes.set_ylim(-4, 104)
     muted.set(xlim=(-3, MUTED_CHROMA), xticks=[0, 15], yticks=[0, 50, 100])
     muted.set(xlabel="chroma", ylabel="lightness (L*)")

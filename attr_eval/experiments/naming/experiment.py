@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from attr_eval.core.metrics import class_means, mean_over_classes, rounded
 from attr_eval.core.scorers import credit
 from attr_eval.core.trials import Floats, Images, Prompts, Trials
 from attr_eval.experiments.naming.color_map import color_map
-from attr_eval.experiments.naming.images import OBJECTS, painted
+from attr_eval.experiments.naming.images import OBJECTS, PATCH, images_of
 from attr_eval.experiments.naming.survey import Bin, chosen_bins, survey_file
 from attr_eval.figures.charts import Chart
 from attr_eval.measuring.experiment import Experiment
@@ -58,7 +59,8 @@ class Naming(Experiment):
         stimuli, bins = harness.stimuli, _bins(harness)
 
         def make() -> ImageSet:
-            return painted(_rows(bins, task.images == "objects"), stimuli.progress)
+            things = OBJECTS if task.images == "objects" else [PATCH]
+            return images_of(_labels_by_color(bins), things, stimuli.progress)
 
         return stimuli.subset(
             task.images, lambda: SurveyLabels(stimuli.images(task.images, make), bins)
@@ -69,12 +71,13 @@ class Naming(Experiment):
         assert isinstance(labels, SurveyLabels)
         hue, lightness, chroma, _, shares = map(np.array, zip(*labels.bins, strict=True))
         words = np.argsort(-shares, axis=1, kind="stable")
-        objects, of = np.unique([it.label("object") for it in labels.images], return_inverse=True)
+        things, of = np.unique([it.label("thing") for it in labels.images], return_inverse=True)
+        nouns = ["" if thing == PATCH else thing for thing in things.tolist()]
         return Trials(
             labels=labels,
             attribute="color",
             probes=Images(),
-            candidates=Prompts([(word, name) for name in objects.tolist() for word in COLORS]),
+            candidates=Prompts([(word, noun) for noun in nouns for word in COLORS]),
             probe=np.arange(labels.count),
             choices=of[:, None] * len(COLORS) + words,
             values=words,
@@ -139,15 +142,13 @@ def _bins(harness: Harness) -> list[Bin]:
     return harness.once("survey", lambda: chosen_bins(survey_file(harness.options.color_survey)))
 
 
-def _rows(bins: Sequence[Bin], on_objects: bool) -> list[dict[str, str]]:
+def _labels_by_color(bins: Sequence[Bin]) -> dict[str, dict[str, str]]:
     """Sectors of hue stand for classes. They hold equally many bins, so all bins count the same."""
-    return [
-        {
-            "class": f"hue {bins[sector[0]].hue:03.0f}–{bins[sector[-1]].hue:03.0f}",
-            "color": COLORS[np.argmax(bins[at].shares)],
-            "paint": bins[at].color,
-            "object": OBJECTS[at % len(OBJECTS)] if on_objects else "",
+    return {
+        each.color: {
+            "class": f"hue {sector[0].hue:03.0f}–{sector[-1].hue:03.0f}",
+            "color": COLORS[np.argmax(each.shares)],
         }
-        for sector in np.array_split(np.arange(len(bins)), SECTORS)
-        for at in sector
-    ]
+        for sector in batched(bins, len(bins) // SECTORS, strict=True)
+        for each in sector
+    }

@@ -1,65 +1,63 @@
-"""Each color of the survey as a flat patch, or as the paint of a rendered object."""
+"""Each color of the survey as a flat patch, or on a rendered object."""
 
-import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-lazy from PIL import Image
+import numpy as np
+lazy from coloraide import Color
 
 from attr_eval.progress import Progress
+from attr_eval.stimuli import ladders
+from attr_eval.stimuli.pixels import WHITE
 from attr_eval.stimuli.rendering.collection import RenderedSource, renderer_digest
-from attr_eval.stimuli.rendering.settings import RenderSettings
-from attr_eval.stimuli.rendering.variants import chosen_subject
-from attr_eval.stimuli.table import ImageSet, LabelledImage
-from attr_eval.storage.cache import cache_path, locked
-from attr_eval.storage.checked import read_checked, write_checked
-from attr_eval.storage.digests import digest_of, digest_of_bytes, file_digests, read_digest
-from attr_eval.storage.files import atomically
-lazy from attr_eval.stimuli.rendering.studio import SMOOTH, frame, paint
+from attr_eval.stimuli.rendering.drawing import Drawing, Drawn
+from attr_eval.stimuli.rendering.settings import RenderSettings, rgb
+from attr_eval.stimuli.table import ImageSet
+from attr_eval.storage.digests import read_digest
+lazy from attr_eval.stimuli.ladders.photographs import painted
+lazy from attr_eval.stimuli.rendering.studio import SMOOTH, frame
 
+PATCH = "patch"
 # Things that come in any color, so that no word is likelier for what they are.
-OBJECTS = ("ball", "pillow", "pitcher", "suitcase", "vase")
-SIDE, PATCH_SIDE, OBJECT_EXTENT = 224, 144, 0.85
-WHITE = "#ffffff"
+OBJECTS = ("pillow", "pitcher", "suitcase", "vase")
+SIDE, PATCH_MARGIN, OBJECT_EXTENT = 224, 40, 0.85
 
 
-def painted(rows: Sequence[dict[str, str]], progress: Progress) -> ImageSet:
-    """An image for each row of labels: its "paint" on its "object", or with none on a patch."""
-    objects = sorted({row["object"] for row in rows} - {""})
-    shapes = RenderedSource(RenderSettings()).shape_digests(objects)
-    code = [read_digest(Path(__file__)), objects and renderer_digest()]
-    folder = cache_path("images", key := digest_of([rows, shapes, code]))
-    paths = [folder / f"{number}.png" for number in range(len(rows))]
-    with locked(key):
-        digests = read_checked(folder / "index.json")
-        if not (digests and all(map(Path.exists, paths)) and file_digests(paths) == digests):
-            with atomically(folder) as partial:
-                partial.mkdir()
-                digests = []
-                for path, picture in zip(paths, _pictures(rows, objects), strict=True):
-                    picture.save(png := io.BytesIO(), "PNG", compress_level=1)
-                    (partial / path.name).write_bytes(png.getvalue())
-                    digests.append(digest_of_bytes(png.getvalue()))
-                    progress("Painting colors", len(digests), len(rows))
-                write_checked(partial / "index.json", digests)
-    images = (
-        LabelledImage(f"{row['object'] or 'patch'}_{row['paint'][1:]}.png", str(path), digest, row)
-        for row, path, digest in zip(rows, paths, digests, strict=True)
+def images_of(
+    labels: Mapping[str, dict[str, str]], things: Sequence[str], progress: Progress
+) -> ImageSet:
+    """An image for each color in `labels`. The `things` take turns."""
+    source, colors = RenderedSource(RenderSettings()), list(labels)
+    paints = {thing: colors[at :: len(things)] for at, thing in enumerate(things)}
+    shapes = source.shape_digests([thing for thing in things if thing != PATCH])
+    modules = Path(__file__), Path(ladders.__file__).with_name("photographs.py")
+    code = [*map(read_digest, modules), renderer_digest()]
+    keys = {thing: [SIDE, paints[thing], shapes.get(thing), code] for thing in things}
+    drawing = Drawing("colors", ["paint"], partial(_draw, source, paints), _file_name)
+    images = tuple(
+        image._replace(
+            labels={**image.labels, "thing": image.label("class"), **labels[image.label("paint")]}
+        )
+        for image in drawing.images(keys, progress)
     )
-    return ImageSet(images=tuple(images), origin="builtin", attributes=("color",), shareable=True)
+    return ImageSet(images=images, origin="builtin", attributes=("color",), shareable=True)
 
 
-def _pictures(rows: Sequence[dict[str, str]], objects: Sequence[str]) -> Iterator[Image.Image]:
-    files = RenderSettings().shape_files()
-    traced = {
-        name: framed.at_extent(OBJECT_EXTENT).trace(SIDE)
-        for name in objects
-        for framed in frame(chosen_subject(files[name]), [SMOOTH])
-    }
-    for row in rows:
-        if row["object"]:
-            yield Image.fromarray(paint(traced[row["object"]], row["paint"], WHITE))
-        else:
-            picture, margin = Image.new("RGB", (SIDE, SIDE), WHITE), (SIDE - PATCH_SIDE) // 2
-            picture.paste(row["paint"], (margin, margin, SIDE - margin, SIDE - margin))
-            yield picture
+def _draw(source: RenderedSource, paints: Mapping[str, list[str]], thing: str) -> Iterator[Drawn]:
+    if thing == PATCH:
+        for color in paints[thing]:
+            pixels = np.full((SIDE, SIDE, 3), WHITE, dtype=np.uint8)
+            pixels[PATCH_MARGIN:-PATCH_MARGIN, PATCH_MARGIN:-PATCH_MARGIN] = rgb(color)
+            yield pixels, [color]
+        return
+    [framed] = frame(source.subject(thing), [SMOOTH])
+    layers = framed.at_extent(OBJECT_EXTENT).trace(SIDE)
+    for color in paints[thing]:
+        # The lit surface gets the color, not the paint: shade would turn orange into brown.
+        lightness, chroma, hue = Color(color).convert("lch").coords(nans=False)
+        yield painted(layers, (lightness, chroma, hue), WHITE), [color]
+
+
+def _file_name(labels: Mapping[str, str]) -> str:
+    return f"{labels['class']}_{labels['paint'].removeprefix('#')}.png"

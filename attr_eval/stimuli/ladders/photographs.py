@@ -58,23 +58,23 @@ def photograph(
 
     plain = traced(smooth)
     master = smooth.at_extent(MASTER_EXTENT).trace(round(side * MASTER_SCALE))
-    picture = Image.fromarray(_painted(master, color, background))
+    picture = Image.fromarray(painted(master, color, background))
     picture = ImageOps.expand(picture, picture.width // 4, background)
 
     def pixels_at(attribute: str, value: float, matched: str) -> Pixels:
         match attribute:
             case "hue":
-                return _painted(plain, (LIGHTNESS, CHROMA, hue + value), background)
+                return painted(plain, (LIGHTNESS, CHROMA, hue + value), background)
             case "lightness":
-                return _painted(plain, (value, LIGHTNESS_CHROMA, hue), background)
+                return painted(plain, (value, LIGHTNESS_CHROMA, hue), background)
             case "saturation":
-                return _painted(plain, (LIGHTNESS, value, hue), background)
+                return painted(plain, (LIGHTNESS, value, hue), background)
             case "roughness":
                 layers = traced(_between(smooth, rough, value / highest)) if value else plain
-                return _painted(layers, color, background)
+                return painted(layers, color, background)
             case "gloss":
                 layers = traced(_with_gloss(smooth, value / 100)) if value else plain
-                return _painted(layers, color, background)
+                return painted(layers, color, background)
             case "size":
                 boxes = [(0.5, 0.5, value, value)]
             case "elongation":
@@ -110,7 +110,7 @@ def _srgb_levels() -> Array:
     return np.interp(np.linspace(0, 1, 2**14), light, np.arange(256.0))
 
 
-def _painted(layers: Array, lch: tuple[float, float, float], background: Rgb) -> Pixels:
+def painted(layers: Array, lch: tuple[float, float, float], background: Rgb) -> Pixels:
     """Mix the paint so that the lit surface has this color on average.
 
     With one paint for all, bumps would darken the object and gloss would lighten it.

@@ -21,7 +21,7 @@ from attr_eval.figures.canvas import (
 )
 from attr_eval.figures.charts import Chart
 from attr_eval.results.exhibits import Exhibit
-from attr_eval.results.names import model_name
+from attr_eval.results.names import BASELINE_COLORS, metric_title, model_name, number
 from attr_eval.results.tasks import TaskResult
 
 # In inches. Fixed sizes keep bars equally thick in every figure, and need no slow layout engine.
@@ -29,7 +29,7 @@ ROW, TITLE, PANEL_TITLE, AXIS, LEGEND, NUMBERS, EDGE = 0.23, 0.28, 0.26, 0.36, 0
 
 MARKS: dict[str, dict[str, Any]] = {
     "sd over seeds": {"color": INK, "linewidth": 2.6, "solid_capstyle": "butt"},
-    "95% interval over classes": {"color": INK, "linewidth": 0.7, "marker": "|", "markersize": 4},
+    "95% interval": {"color": INK, "linewidth": 0.7, "marker": "|", "markersize": 4},
     "true chance": {"color": INK, "linewidth": 0.8, "linestyle": (0, (2, 2))},
     "the paper's value": {
         "linestyle": "none",
@@ -39,8 +39,10 @@ MARKS: dict[str, dict[str, Any]] = {
         "markeredgecolor": INK,
         "markeredgewidth": 0.8,
     },
+    "pixels": {"color": GRAY, "linewidth": 1.3, "linestyle": (0, (1, 1))},
+    "untrained": {"color": GRAY, "linewidth": 1.0},
 }
-SD, INTERVAL, CHANCE, PAPER = MARKS
+SD, INTERVAL, CHANCE, PAPER, *_ = MARKS
 GAP = float("nan")  # Breaks a line, so that one artist draws a mark for every bar.
 
 
@@ -61,6 +63,7 @@ class Panel:
     title: str
     metric: Quantity
     bars: list[Bar]
+    references: dict[str, float]  # The baseline models, which are drawn as lines.
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -69,6 +72,7 @@ class Panel:
         ends = [
             end or 0 for bar in self.bars for end in (bar.value, bar.chance, *(bar.interval or ()))
         ]
+        ends += self.references.values()
         return 1.05 * min(0, *ends), 1.05 * max(0, *ends) or 1
 
 
@@ -80,12 +84,24 @@ class Bars:
 
 
 def bar_chart(exhibit: Exhibit) -> Chart:
-    rows = {each.task.model: each.custom_weights for each in exhibit.results}
+    """The baseline models are lines, unless they are all there is."""
+    alone = all(each.task.model in BASELINE_COLORS for each in exhibit.measured)
+    lines = () if alone else BASELINE_COLORS
+    rows = {
+        each.task.model: each.custom_weights
+        for each in exhibit.results
+        if each.task.model not in lines and (each.pooled or each.paper is not None)
+    }
     panels = [
         Panel(
             title,
-            next((each.pooled.metric for each in panel if each.pooled), exhibit.metric or ACCURACY),
-            [_bar(each, list(rows).index(each.task.model)) for each in panel],
+            next((each.metric for each in panel if each.pooled), exhibit.metric or ACCURACY),
+            [_bar(it, list(rows).index(it.task.model)) for it in panel if it.task.model in rows],
+            {
+                it.task.model: it.pooled.value
+                for it in panel
+                if it.task.model in lines and it.pooled and it.pooled.value is not None
+            },
         )
         for title, panel in exhibit.panels.items()
     ]
@@ -130,7 +146,15 @@ def figure_of(chart: Bars) -> Figure:
         marks |= _panel(axes, panel)
     used = [name for name in MARKS if name in marks]
     keys = [marks[name] for name in used]
-    figure.legend(keys, used, loc="lower center", ncols=4, borderaxespad=0.2)
+    figure.legend(
+        keys,
+        used,
+        loc="lower center",
+        ncols=6,
+        borderaxespad=0.2,
+        columnspacing=1.2,
+        handlelength=1.6,
+    )
     return figure
 
 
@@ -141,8 +165,7 @@ def _inches(text: str) -> float:
 def _frame(axes: Axes, panel: Panel, names: Sequence[str], named: bool) -> None:
     axes.set(xlim=panel.limits, ylim=(len(names) - 0.45, -0.6), yticks=[])
     axes.set_title(shortened(panel.title, 20), pad=4)
-    unit = f" ({panel.metric.unit})" if panel.metric.unit else ""
-    axes.set_xlabel(panel.metric.name + unit, size=7, color=GRAY, labelpad=1.5)
+    axes.set_xlabel(shortened(metric_title(panel.metric), 36), size=7, color=GRAY, labelpad=1.5)
     if panel.metric.unit == "%":
         axes.set_xticks([0, 50, 100])
         axes.vlines([25, 50, 75, 100], -1, len(names), color=FAINT, linewidth=0.5, zorder=0)
@@ -156,6 +179,8 @@ def _panel(axes: Axes, panel: Panel) -> dict[str, Line2D]:
     """Returns the marks that it used, for the legend."""
     points: dict[str, list[tuple[float, float]]] = {name: [] for name in MARKS}
     low, high = panel.limits
+    for name, value in panel.references.items():
+        points[name] = [(value, end) for end in axes.get_ylim()]
     for bar in panel.bars:
         if bar.paper is not None:
             # Above a bar, it hides none of the error bars.
@@ -166,8 +191,8 @@ def _panel(axes: Axes, panel: Panel) -> dict[str, Line2D]:
         axes.barh(bar.row, bar.value, height=0.62, color=bar.color, linewidth=0)
         # In a column of its own: at the end of an error bar it would read as that end's value.
         axes.annotate(
-            f"{bar.value:.1f}", (high, bar.row), (4, -0.5), textcoords="offset points",
-            va="center", size=7,
+            number(bar.value, panel.metric), (high, bar.row), (4, -0.5),
+            textcoords="offset points", va="center", size=7,
         )  # fmt: skip
         if bar.chance is not None:
             points[CHANCE] += [(bar.chance, bar.row + end) for end in (-0.5, 0.5, GAP)]

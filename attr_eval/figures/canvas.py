@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 lazy from matplotlib import style
 lazy from matplotlib.figure import Figure
+lazy from PIL import Image
 
 WIDTH = 7.0  # In inches: both columns of a page.
 INK, GRAY, FAINT = "#1c2430", "#667085", "#e4e7ec"
@@ -40,6 +41,7 @@ STYLE = {
 class Pictures(NamedTuple):
     pdf: bytes
     png: bytes
+    webp: bytes  # For the page, at a third of the size.
 
 
 @contextmanager
@@ -63,7 +65,8 @@ def shortened(text: str, most: int = 26) -> str:
 
 
 def saved(figure: Figure) -> Pictures:
-    pdf, png = io.BytesIO(), io.BytesIO()
+    pdf, png, webp = io.BytesIO(), io.BytesIO(), io.BytesIO()
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     figure.savefig(png, format="png", dpi=220)
-    return Pictures(pdf.getvalue(), png.getvalue())
+    Image.open(png).convert("RGB").save(webp, "WEBP", quality=85, method=2)
+    return Pictures(pdf.getvalue(), png.getvalue(), webp.getvalue())

@@ -20,12 +20,15 @@ from attr_eval.storage.checked import read_checked, write_checked
 from attr_eval.storage.digests import digest_of, read_digest
 from attr_eval.storage.files import write_atomically
 
+# An alias is not evaluated, as the annotation of a dataclass would be.
+type Drawing = Callable[[Any], Figure]
+
 
 @dataclass(frozen=True)
 class Chart:
     stem: str  # The name of its files.
     caption: str
-    draw: Callable[[Any], Figure]  # Its module imports matplotlib lazily, which takes a second.
+    draw: Drawing  # Its module imports matplotlib lazily, since that takes a second.
     data: object  # All that `draw` is given: dataclasses, records and what JSON can hold.
 
 
@@ -43,5 +46,5 @@ def pictures_of(chart: Chart) -> Pictures:
 
 
 def write_pictures(pictures: Pictures, folder: Path, stem: str) -> None:
-    for kind, content in pictures._asdict().items():
-        write_atomically(folder / f"{stem}.{kind}", content)
+    write_atomically(folder / f"{stem}.pdf", pictures.pdf)
+    write_atomically(folder / f"{stem}.png", pictures.png)

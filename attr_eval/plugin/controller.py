@@ -1,15 +1,16 @@
 """The controller's part: check the options, gather the results, write the run, and sum it up."""
 
 import os
+import sys
 import threading
 from collections.abc import Generator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from attr_eval.core.rows import Outcome
+from attr_eval.core.rows import CaseResult, Outcome
 from attr_eval.core.run import Run
 from attr_eval.errors import AttrEvalError
 from attr_eval.experiments.paper.vocabulary import read_vocabulary
@@ -25,7 +26,7 @@ from attr_eval.runner.trials import TRIALS_FILE, join_parts, measured_cases
 from attr_eval.storage.files import copy_files, require_unused
 lazy from attr_eval.report.allure import write_allure
 lazy from attr_eval.report.folder import PAGE_FILE, write_reports
-lazy from attr_eval.report.terminal import summary
+lazy from attr_eval.report.terminal import model_table, summary
 
 
 class Controller:
@@ -38,11 +39,18 @@ class Controller:
         self._listener: threading.Thread | None = None
         self._hint = self._refusal = self._summary = ""
         self._closing_lines: list[str] = []
+        self._receiver = Receiver(worker.scratch)
+        self._bars = Bars(sys.stderr)
+        self._output = threading.RLock()  # The listener and pytest take turns at the terminal.
+        self._waiting: dict[str, set[str]] = {}  # Each model's tests that have not ended.
 
     @pytest.hookimpl(tryfirst=True)  # Before xdist starts its workers.
     def pytest_sessionstart(self) -> None:
         # Capture is off just now, so this is the real standard error.
-        self._listener = threading.Thread(target=self._listen, args=[os.dup(2)], daemon=True)
+        stream = os.fdopen(os.dup(2), "w", encoding="utf-8")
+        self._config.add_cleanup(stream.close)
+        self._bars = Bars(stream, self._models_after)
+        self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
         self._config.add_cleanup(self._stop_listening)
         options = self._worker.options
@@ -56,20 +64,35 @@ class Controller:
         except AttrEvalError as error:
             raise pytest.UsageError(str(error)) from None
 
-    def _listen(self, terminal: int) -> None:
-        receiver, is_last_turn = Receiver(self._worker.scratch), False
-        with os.fdopen(terminal, "w", encoding="utf-8") as stream, closing(Bars(stream)) as bars:
-            while not is_last_turn:
-                is_last_turn = self._finished.wait(PROGRESS_SECONDS)
-                for message in receiver.new_messages():
-                    if message.progress:
-                        with suppress(OSError):  # A closed terminal must not lose results.
-                            bars(*message.progress)
-                    if message.report:
-                        self._builder.add(*message.report)
-                    self._builder.plan = message.plan or self._builder.plan
-                    self._hint = message.hint or self._hint
-                    self._refusal = message.refusal or self._refusal
+    def _listen(self) -> None:
+        while not self._finished.wait(PROGRESS_SECONDS):
+            self._receive()
+        self._receive()
+        with suppress(OSError):
+            self._bars.close()
+
+    def _receive(self) -> None:
+        with self._output:
+            for message in self._receiver.new_messages():
+                if message.progress:
+                    with suppress(OSError):  # A closed terminal must not lose results.
+                        self._bars(*message.progress)
+                if message.report:
+                    self._builder.add(*message.report)
+                if message.plan and not self._builder.plan.rows:  # Each worker sends the same.
+                    self._builder.plan = message.plan
+                    for test, row in message.plan.rows.items():
+                        if isinstance(row, CaseResult):
+                            self._waiting.setdefault(row.case.model, set()).add(test)
+                self._hint = message.hint or self._hint
+                self._refusal = message.refusal or self._refusal
+
+    def _models_after(self, label: str) -> int:
+        """Those still to embed their images, if `label` is that of a model's own."""
+        model, _, what = label.rpartition(" ")
+        waiting = list(self._waiting)
+        is_embedding = model in waiting and what in {"images", "layers"}
+        return len(waiting) - waiting.index(model) - 1 if is_embedding else 0
 
     def _stop_listening(self) -> None:
         self._finished.set()
@@ -80,7 +103,36 @@ class Controller:
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["attr_eval_scratch"] = str(self._worker.scratch)
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # Around pytest's dot.
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
+        self._record(report)
+        with self._output:
+            with suppress(OSError):
+                self._bars.erase()
+            yield
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        """Print a model's table when it is done. The last model's is in the summary."""
+        with self._output:
+            self._receive()
+            for model, tests in list(self._waiting.items()):
+                tests.discard(nodeid)
+                if not tests:
+                    del self._waiting[model]
+                    if self._waiting:
+                        self._print_table(model)
+
+    def _print_table(self, model: str) -> None:
+        reports = (report for each in self._builder.reports.values() for report in each)
+        rows = [row for report in reports for row in report.rows if isinstance(row, CaseResult)]
+        start = empty_run(self._worker.options, "")
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and (table := model_table(start.model_copy(update={"cases": rows}), model)):
+            self._bars.erase()
+            terminal.write(f"\n\n{table}\n\n", flush=True)
+
+    def _record(self, report: pytest.TestReport) -> None:
         # A test that is skipped in a fixture, or lost with its worker, has no call.
         if report.when == "call" or not report.passed:
             outcome: Outcome = report.outcome

@@ -1,9 +1,13 @@
 """Options, from the command line or else from the ini file."""
 
+import shlex
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from attr_eval.anonymity import without_folders
+from attr_eval.bundled import bundled
 from attr_eval.options import BaselineOptions, RunOptions, flags, options_from
 from attr_eval.runner.provenance import repeating
 
@@ -43,8 +47,16 @@ def _refuse_a_gate_without_a_baseline(config: pytest.Config) -> None:
 
 
 def repeating_command(config: pytest.Config, options: RunOptions) -> str:
+    """By `attr-eval run` if it chose among all of evals/, and otherwise by pytest."""
     words = []
     for switch, name in (("-k", "keyword"), ("-m", "markexpr")):
         if expression := config.getoption(name):
             words += [switch, expression]
-    return repeating(options, *words)
+    for test in config.getoption("deselect") or ():
+        words += ["--deselect", test]
+    command = repeating(options, *words)
+    if [Path(path).resolve() for path in config.args] == [bundled("evals").resolve()]:
+        return command
+    plugin = ["-p", "attr_eval.plugin"] * ("attr_eval.plugin" in config.invocation_params.args)
+    start = shlex.join(["pytest", *plugin, *map(without_folders, config.args)])
+    return start + command.removeprefix("attr-eval run")

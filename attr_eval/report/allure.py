@@ -15,7 +15,7 @@ from attr_eval.core.rows import CaseResult, ClaimResult, Row
 from attr_eval.core.run import Run
 from attr_eval.measuring.experiment import Experiment
 from attr_eval.report.layout import experiments_of
-from attr_eval.results.names import number, span
+from attr_eval.results.names import metric_title, number, with_interval
 from attr_eval.storage.digests import digest_of
 from attr_eval.storage.files import atomically
 from attr_eval.storage.spreadsheet import to_csv
@@ -93,15 +93,14 @@ def _result(
 def _case_lines(row: CaseResult, change: Change | None, run: Run) -> Iterator[str]:
     if measured := row.measurement:
         metric = measured.metric
-        yield (
-            f"{metric.name.capitalize()} {number(measured.value)}{metric.unit} "
-            f"(95% interval {span(measured.interval)}, chance {number(measured.chance)})"
-        )
+        chance = "" if measured.chance is None else f", chance {number(measured.chance, metric)}"
+        yield f"{metric_title(metric)}: {with_interval(measured)}{chance}"
     if expected := row.expected:
-        paper = number(expected.paper)
-        yield f"{expected.source}: {paper}, held to {expected.low:g} to {expected.high:g}"
+        tolerance = f"{expected.low:g} to {expected.high:g}"
+        yield f"{expected.source}: {number(expected.paper)}, with a tolerance of {tolerance}"
     if change and change.difference is not None:
-        yield f"Baseline: {number(change.old)} → {number(change.new)}, {change.status}"
+        old, new = (number(value, change.metric) for value in (change.old, change.new))
+        yield f"Baseline: {old} → {new}, {change.status}"
     if change and change.status != "unchanged" and run.comparison:
         yield from run.comparison.causes
 

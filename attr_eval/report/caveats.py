@@ -1,14 +1,16 @@
 """What a reader must know beside the numbers. Each thing is said once, not once per case."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from attr_eval.core.rows import CaseResult, Verdict
 from attr_eval.errors import first_few
 from attr_eval.report.layout import experiments_of
-from attr_eval.results.names import counted, tally, task_title
+from attr_eval.results.names import counted, full_title, listed_counts, task_title
 from attr_eval.results.tasks import WITHOUT_NUMBER, Results
 
+MAX_NAMED = 24
 IMAGE_KINDS = {"synthetic": "images", "photos": "photos"}
 
 
@@ -55,15 +57,69 @@ def _subject(results: Results, rows: list[CaseResult]) -> str:
     return f"{first_few(models)} ({counted(len(rows), 'case')}{which})"
 
 
+def validity_only(results: Results) -> list[str]:
+    """A model that sees nothing passes where there is nothing to hold it to, so say where."""
+    comparison = results.run.comparison
+    compared = {change.task for change in comparison.changes} if comparison else set()
+    unheld = [
+        each
+        for each in results.measured
+        if each.verdict == "no range" and not each.fails and each.task not in compared
+    ]
+    if not unheld:
+        return []
+    at_chance = defaultdict(list)
+    for each in unheld:
+        if each.pooled and each.pooled.above_chance is False:
+            at_chance[each.name].append(full_title(each.task))
+    return [
+        f"Only validity was asserted of {counted(len(unheld), 'result')}, with no tolerance and no "
+        "baseline to meet: a pass there does not say that the model is good.",
+        *(
+            f"Not above chance for {name}: {first_few(tests, MAX_NAMED)}."
+            for name, tests in at_chance.items()
+        ),
+    ]
+
+
 def remarks(results: Results) -> list[str]:
-    run = results.run
-    lines = [line for each in experiments_of(run).values() for line in each.remarks(results)]
-    lines += _unknown_words(results) + _left_out(results)
-    for kind, images in run.images.items():
+    return [
+        *(line for each in experiments_of(results.run).values() for line in each.remarks(results)),
+        *_of_models(results),
+        *_unknown_words(results),
+        *_left_out(results),
+        *_of_images(results),
+    ]
+
+
+def _of_models(results: Results) -> Iterator[str]:
+    slow, noted = defaultdict(list), defaultdict(list)
+    for name, model in sorted(results.run.models.items()):
+        if model.runtime_reason:
+            slow[model.runtime_reason].append(results.name(name))
+        for note in model.notes:
+            noted[note].append(results.name(name))
+    for reason, names in slow.items():
+        yield f"{first_few(names)} ran on PyTorch, which is slower than OpenVINO: {reason}."
+    for note, names in noted.items():
+        yield f"{first_few(names)}: {note}"
+
+
+def _of_images(results: Results) -> Iterator[str]:
+    for kind, images in results.run.images.items():
+        what = IMAGE_KINDS.get(kind, f"{kind} images")
         if images.row_counts:
-            what = IMAGE_KINDS.get(kind, f"{kind} images")
-            lines.append(f"Label rows of the {what}: {tally(images.row_counts)}.")
-    return lines
+            yield f"Label rows of the {what}: {listed_counts(images.row_counts)}."
+        if images.untested:
+            yield (
+                f"These columns of the {what}' labels were not tested: "
+                f"{first_few(images.untested)}. --attribute COLUMN tests one."
+            )
+        if images.padded:
+            yield (
+                f"{images.padded:,} of the {what} were padded to a square with their background, "
+                "so that no model crops them."
+            )
 
 
 def _unknown_words(results: Results) -> list[str]:
@@ -83,8 +139,6 @@ def _left_out(results: Results) -> list[str]:
     tests: dict[str, dict[str, None]] = defaultdict(dict)
     for result in results.run.cases:
         if result.measurement and result.measurement.left_out:
-            what = tally(result.measurement.left_out)
-            tests[what][
-                f"{task_title(result.case)} ({result.case.protocol or result.case.experiment})"
-            ] = None
+            what = listed_counts(result.measurement.left_out)
+            tests[what][full_title(replace(result.case, layer=""))] = None
     return [f"Left out of {first_few(where)}: {what}." for what, where in tests.items()]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from attr_eval.core.rows import ClaimResult
 from attr_eval.experiments.paper.claims import CLAIMS
-from attr_eval.results.names import verdict_tally
 from attr_eval.results.tasks import WITHOUT_NUMBER, Results, count_verdicts
 
 
@@ -24,10 +23,16 @@ class Claim:
         return count_verdicts(part.verdict for part in self.parts)
 
     @property
-    def verdict_text(self) -> str:
-        """No single word stands for parts that differ: one that holds says nothing of the rest."""
-        mixed = len(self.counts) > 1
-        return f"parts: {verdict_tally(self.counts)}" if mixed else self.parts[0].verdict
+    def standing(self) -> str:
+        """One part that fails contradicts a claim. One that holds says nothing of the rest."""
+        verdicts = set(self.counts)
+        if verdicts & {"deviates", "known deviation"}:
+            return "contradicted"
+        if not self.judged:
+            return next(iter(self.counts))
+        if any(part.verdict != "agrees" for part in self.judged):
+            return "undecided"
+        return "holds" if verdicts == {"agrees"} else "holds where measured"
 
     @property
     def judged(self) -> list[ClaimResult]:

@@ -1,14 +1,17 @@
 """A comparison with a baseline, in words: for the terminal, a pull request and the page."""
 
+import math
 import statistics
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from attr_eval.core.comparison import Change, Comparison
+from attr_eval.core.measurement import ACCURACY
 from attr_eval.report.markup import Table, markdown, wrapped
-from attr_eval.results.names import counted, number, signed
+from attr_eval.results.names import counted, metric_title, number, signed
 
 MAX_MOVES = 5
+MIN_P = 1e-12  # Under this, taking a p from 1 leaves only rounding.
 HEADER = ("Test", "Old", "New", "Change", "95% interval", "p")
 
 
@@ -33,7 +36,7 @@ class Account:
 
 def account_of(comparison: Comparison, custom: Collection[str] = ()) -> Account:
     """`custom` names the models that ran on custom weights."""
-    changes = sorted(comparison.changes, key=lambda each: (each.difference or 0, each.task))
+    changes = sorted(comparison.changes, key=lambda each: (_gain(each), each.task))
     of = {
         status: [change for change in changes if change.status == status]
         for status in ("regressed", "lost", "gained", "unchanged")
@@ -60,7 +63,7 @@ def account_of(comparison: Comparison, custom: Collection[str] = ()) -> Account:
             if some
         ],
         unchanged=_table(of["unchanged"], custom),
-        notes=[*_sensitivity(of["unchanged"]), _rule(comparison), *comparison.notes],
+        notes=[*_sensitivity(of["unchanged"]), *_rule(comparison), *comparison.notes],
     )
 
 
@@ -108,22 +111,47 @@ def _table(changes: Sequence[Change], custom: Collection[str]) -> Table:
         name = task.id + (" (custom weights)" if task.model in custom else "")
         if change.baseline_model != task.model:
             name += f" against {change.baseline_model}"
+        if change.metric != ACCURACY:
+            name += f", {metric_title(change.metric)}"
         bounds = number(None)
         if difference is not None and margin is not None:
-            bounds = f"{signed(difference - margin)} to {signed(difference + margin)}"
-        p_value = number(None) if change.p_value is None else f"{change.p_value:.2g}"
-        numbers = (number(change.old), number(change.new), signed(difference), bounds, p_value)
-        rows.append((name, *numbers))
+            low, high = (_moved(difference + sign * margin, change) for sign in (-1, 1))
+            bounds = f"{low} to {high}"
+        old, new = (number(value, change.metric) for value in (change.old, change.new))
+        rows.append((name, old, new, _moved(difference, change), bounds, _p_value(change)))
     return Table(HEADER, rows, numeric=range(1, len(HEADER)))
 
 
+def _gain(change: Change) -> float:
+    difference = change.difference or 0
+    gains = {"higher": difference, "lower": -difference, "neither": -abs(difference)}
+    return gains[change.metric.better]
+
+
+def _moved(points: float | None, change: Change) -> str:
+    if points is not None and change.metric.logarithmic:
+        return f"{signed(100 * math.expm1(points / 100))}%"
+    return signed(points)
+
+
+def _p_value(change: Change) -> str:
+    """One-sided, in the direction of the change. The stored one is for a drop."""
+    if change.p_value is None or not change.difference:
+        return number(None)
+    p = change.p_value if change.difference < 0 else 1 - change.p_value
+    return f"{p:.2g}" if p >= MIN_P else f"<{MIN_P:g}"
+
+
 def _details(change: Change) -> list[str]:
-    moves = _moves("Classes", change.moved_classes), _moves("Values", change.moved_values)
+    moves = (
+        _moves("Classes", change.moved_classes, change),
+        _moves("Values", change.moved_values, change),
+    )
     return [line for line in (change.reason, *moves) if line]
 
 
-def _moves(what: str, moves: Mapping[str, float]) -> str:
-    largest = [f"{name} {signed(move)}" for name, move in moves.items() if round(move, 1)]
+def _moves(what: str, moves: Mapping[str, float], change: Change) -> str:
+    largest = [f"{name} {_moved(move, change)}" for name, move in moves.items() if round(move, 1)]
     return f"{what} that moved most: {', '.join(largest[:MAX_MOVES])}" if largest else ""
 
 
@@ -139,10 +167,16 @@ def _sensitivity(unchanged: Sequence[Change]) -> list[str]:
     ]
 
 
-def _rule(comparison: Comparison) -> str:
+def _rule(comparison: Comparison) -> Iterator[str]:
     limits = comparison.thresholds
-    return (
+    yield (
         f"In points, a drop fails if it is over {limits.tolerance:g} with "
         f"p < {limits.alpha:g}/{comparison.baseline_tasks} (one-sided, paired over classes), "
         f"if it is over {limits.mean_drop:g}, or if one class loses over {limits.class_drop:g}."
     )
+    for metric in {each.metric.name: each.metric for each in comparison.changes}.values():
+        if metric.better != "higher":
+            way = "a rise" if metric.better == "lower" else "a change either way"
+            yield f"For the metric “{metric.name}”, {way} counts as a drop."
+        if metric.logarithmic:
+            yield f"For the metric “{metric.name}”, a point is a change of about 1%."

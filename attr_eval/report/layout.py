@@ -1,6 +1,6 @@
 """Ask each experiment of a run where its results go."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from attr_eval.core.case import Case
@@ -37,7 +37,7 @@ def experiments_of(run: Run) -> dict[str, Experiment]:
 
 
 def exhibits_of(results: Results) -> list[Exhibit]:
-    """By experiment and label. Protocols and panels keep the run's order."""
+    """By experiment and label. Panels keep the run's order."""
     experiments = experiments_of(results.run)
     exhibits: dict[tuple[str, str, str], Exhibit] = {}
     for task, result in results.tasks.items():
@@ -46,9 +46,24 @@ def exhibits_of(results: Results) -> list[Exhibit]:
         exhibit = exhibits.setdefault(key, Exhibit(task.experiment, place, task.protocol, {}))
         exhibit.panels.setdefault(place.panel, []).append(result)
     order = list(experiments)
-    return sorted(exhibits.values(), key=lambda it: (order.index(it.experiment), it.place.label))
+    return sorted(
+        exhibits.values(),
+        key=lambda it: (order.index(it.experiment), it.place.label, it.protocol != "released"),
+    )
+
+
+def headline_exhibits(exhibits: Sequence[Exhibit]) -> list[Exhibit]:
+    """Those that sum a model up: each test of an attribute, under its first protocol alone."""
+    first = {(it.experiment, it.place.label): it for it in reversed(exhibits) if it.measured}
+    shown = [it for it in exhibits if first.get((it.experiment, it.place.label)) is it]
+    shown = [it for it in shown if it.place.in_terminal]
+    return [it for it in shown if it.place.drawn and not _tests_classes(it)] or shown
 
 
 def attributes_first(exhibits: Iterable[Exhibit]) -> list[Exhibit]:
+    return sorted(exhibits, key=_tests_classes)
+
+
+def _tests_classes(exhibit: Exhibit) -> bool:
     """The attributes are the question; the class tests only check that a model works."""
-    return sorted(exhibits, key=lambda exhibit: exhibit.results[0].task.attribute == "class")
+    return all(result.task.attribute == "class" for result in exhibit.results)

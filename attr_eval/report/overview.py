@@ -1,80 +1,110 @@
-"""The top of the page: what was measured, whether it agrees with the paper, and where not."""
+"""The top of the page: what was tested, on which images, what was not, and how it went."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from attr_eval.results.exhibits import Exhibit
-from attr_eval.results.names import counted
-from attr_eval.results.tasks import WORST_FIRST, Results, TaskResult
+from attr_eval.core.rows import Row, Verdict
+from attr_eval.core.run import ImagesRecord
+from attr_eval.results.names import INFANT_MODELS, PAPER_MODELS, counted, joined
+from attr_eval.results.tasks import Results, TaskResult, count_verdicts
 
 ORIGINS = {
-    "builtin": "built-in images",
+    "builtin": "computer-rendered images",
     "rendered": "images rendered with changed settings",
-    "generated": "generated images",
+    "generated": "images made by a diffusion model",
     "paper": "images of the paper's dataset",
     "konkle": "Konkle photos",
     "own": "images of the user's own",
 }
+MAX_IN_TITLE = 3
 
 
 @dataclass(frozen=True)
 class Overview:
-    headline: str
-    scope: str
-    counts: dict[str, int]  # Of the run's tasks, by verdict, the best first.
-    misses: list[TaskResult]  # Measured and held to a range, and not in agreement.
-    models: list[str]
-    grid: list[tuple[Exhibit, str, list[TaskResult | None]]]  # A test, with a cell for each model.
+    title: str
+    tested: str
+    images: str
+    absent: str
+    agreement: str
+    failures: str
+    counts: dict[str, int]  # Of the results that have a tolerance, by verdict.
+    misses: list[TaskResult]
 
 
-def overview_of(results: Results, exhibits: Sequence[Exhibit]) -> Overview:
-    measured = [finding for exhibit in exhibits for finding in exhibit.measured]
-    judged = [finding for finding in measured if finding.accepted]
-    misses = [finding for finding in judged if finding.verdict != "agrees"]
-    counts = Counter(finding.verdict for finding in results.tasks.values())
-    order = ["agrees", "no range", *WORST_FIRST]
-
-    selected = {finding.task.model for finding in results.tasks.values()}
-    models = [model for model in results.colors if model in selected]
-    grid = []
-    for exhibit in exhibits:
-        for title, panel in exhibit.panels.items() if exhibit.protocol != "described" else ():
-            by_model = {finding.task.model: finding for finding in panel}
-            cells = [by_model.get(model) for model in models]
-            if any(cells):
-                grid.append((exhibit, title, cells))
-    broken = counts["invalid"] + counts["error"]
-    headline = _headline(len(measured), len(judged), len(judged) - len(misses))
-    if results.run.comparison and results.run.comparison.fails:
-        headline = f"Worse than the baseline. {headline}"
+def overview_of(results: Results) -> Overview:
+    names = list(dict.fromkeys(each.name for each in results.measured))
+    held = [each for each in results.measured if each.tolerance]
+    verdicts: list[Verdict] = [each.verdict for each in held]
+    who = joined(names) if len(names) <= MAX_IN_TITLE else counted(len(names), "model")
     return Overview(
-        headline=headline + (f"; {counted(broken, 'measurement')} failed" if broken else ""),
-        scope=_scope(results, measured),
-        counts={verdict: counts[verdict] for verdict in order if counts[verdict]},
-        misses=sorted(misses, key=lambda finding: order.index(finding.verdict)),
-        models=models,
-        grid=grid,
+        title=f"Telling visual attributes apart: {who}" if names else "Nothing was measured",
+        tested=joined(names),
+        images=_images(results),
+        absent=_absent(results),
+        agreement=_agreement(verdicts),
+        failures=_failures(results),
+        counts=dict(reversed(count_verdicts(verdicts).items())),
+        misses=[each for each in held if each.verdict not in {"agrees", "calibrated"}],
     )
 
 
-def _headline(measured: int, judged: int, agreeing: int) -> str:
-    if not measured:
-        return "Nothing was measured"
-    if not judged:
-        return f"{counted(measured, 'result')}, with no range in the paper"
-    verb = "agrees" if 1 in {agreeing, judged} else "agree"
-    return f"{agreeing} of {counted(judged, 'comparable result')} {verb} with the paper"
+def images_title(record: ImagesRecord) -> str:
+    count = sum(each.count for each in record.classes.values())
+    return f"{count:,} {ORIGINS[record.origin]} in {counted(len(record.classes), 'class')}"
 
 
-def _scope(results: Results, measured: Sequence[TaskResult]) -> str:
-    found = {finding.task.model for finding in measured}
-    if not found:
+def _images(results: Results) -> str:
+    records = results.run.images
+    main = [images_title(records[kind]) for kind in ("synthetic", "photos") if kind in records]
+    further = [it for kind, it in records.items() if kind not in {"synthetic", "photos"}]
+    if count := sum(each.count for record in further for each in record.classes.values()):
+        main.append(f"{count:,} images of single experiments")
+    text = f"{joined(main)}." if main else ""
+    if "synthetic" in records and records["synthetic"].origin in {"builtin", "rendered"}:
+        text += " The rendered images are this project's, and not those of the paper."
+    return text
+
+
+def _absent(results: Results) -> str:
+    """The paper's models matter only to a run that could be held to the paper."""
+    found = {each.task.model for each in results.measured}
+    wanted = {task.model for task in results.tasks}
+    if held := any(each.tolerance for each in results.tasks.values()):
+        wanted |= {*PAPER_MODELS}
+    absent = [results.name(model) for model in results.colors if model in wanted - found]
+    if not absent:
         return ""
-    models = ", ".join(results.name(model) for model in results.colors if model in found)
-    images = " and ".join(
-        f"{sum(each.count for each in record.classes.values()):,} {ORIGINS.get(record.origin, 'images')} "
-        f"({counted(len(record.classes), 'class')})"
-        for record in results.run.images.values()
-    )
-    return f"Measured: {models}{f', on {images}' if images else ''}."
+    text = f"{joined(absent)}."
+    if held and found.isdisjoint(INFANT_MODELS):
+        text += " No infant-trained model of the paper ran, so what it says of them is not tested."
+    return text
+
+
+def _agreement(verdicts: Sequence[Verdict]) -> str:
+    fitted = verdicts.count("calibrated")
+    judged, agreeing = len(verdicts) - fitted, verdicts.count("agrees")
+    sentences = []
+    if judged:
+        verb = "agrees" if 1 in {agreeing, judged} else "agree"
+        sentences.append(
+            f"{agreeing} of {counted(judged, 'comparable result')} {verb} with the paper, "
+            "within this project's tolerance around the published value."
+        )
+    if fitted:
+        sentences.append(
+            f"The images were fitted to {counted(fitted, 'further result')}, "
+            "which is not counted as agreement."
+        )
+    return " ".join(sentences)
+
+
+def _failures(results: Results) -> str:
+    run = results.run
+    groups: dict[str, Sequence[Row]] = {
+        "case": run.cases,
+        "claim part": run.claims,
+        "image check": run.audit,
+    }
+    failed = {what: sum(row.outcome == "failed" for row in rows) for what, rows in groups.items()}
+    said = [counted(count, what) for what, count in failed.items() if count]
+    return f"This run fails on {joined(said)}." if said else ""

@@ -1,75 +1,87 @@
-"""The summary that ends a run."""
+"""What the terminal shows: each model's table as it is done, and the summary that ends a run."""
 
-from attr_eval.core.measurement import ACCURACY
+from collections.abc import Sequence
+
 from attr_eval.core.run import Run
-from attr_eval.report.caveats import gaps, remarks
+from attr_eval.report.caveats import gaps, remarks, validity_only
 from attr_eval.report.claims import claims_of
 from attr_eval.report.comparison import comparison_text
-from attr_eval.report.layout import exhibits_of, experiments_of
+from attr_eval.report.layout import exhibits_of, experiments_of, headline_exhibits
 from attr_eval.report.markup import Table, wrapped
-from attr_eval.results.names import counted, number, span, verdict_tally
+from attr_eval.report.tables import readable
+from attr_eval.results.exhibits import Exhibit
+from attr_eval.results.names import counted, listed_verdicts
 from attr_eval.results.tasks import Results, count_verdicts
 
 MAX_GAPS = 20
 MAX_FAULTS = 3
+KEY = "Each result is a mean ± sd over seeds, with its 95% interval."
+PROTOCOLS = "Protocols: released is what the authors' scripts do, described what their paper says."
+
+
+def model_table(run: Run, model: str) -> str:
+    """One model's main results, or nothing if it has none."""
+    own = [row for row in run.cases if row.case.model == model and row.measurement]
+    results = Results(run.model_copy(update={"cases": own}))
+    rows = [
+        (f"  {exhibit.place.title}: {panel}", result)
+        for exhibit in headline_exhibits(exhibits_of(results))
+        for panel, (result, *_) in exhibit.panels.items()
+    ]
+    cells = [
+        [test, result.with_unit, result.interval_text, result.chance_text, result.verdict_text]
+        for test, result in rows
+    ]
+    header = [results.name(model), "result", "95% interval", "chance", "verdict"]
+    return "\n".join(Table(header, cells, numeric=range(1, 4)).as_lines()) if rows else ""
 
 
 def summary(run: Run) -> str:
     results = Results(run)
+    findings = [line for each in experiments_of(run).values() for line in each.findings(results)]
     blocks = [
         *_tables(results),
-        [
-            line
-            for each in experiments_of(run).values()
-            for found in each.findings(results)
-            for line in wrapped(found)
-        ],
         _claims(results),
         _audit(run),
         _gaps(results),
-        [line for remark in remarks(results) for line in wrapped(remark)],
-        _totals(run),
+        _paragraphs(remarks(results)),
+        ["Findings", *_paragraphs(findings, "  ")] if findings else [],
+        _totals(results),
         comparison_text(run.comparison, results.custom).splitlines() if run.comparison else [],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
+def _paragraphs(texts: Sequence[str], indent: str = "") -> list[str]:
+    return [line for text in texts for line in wrapped(text, indent)]
+
+
 def _tables(results: Results) -> list[list[str]]:
-    blocks = []
-    for exhibit in exhibits_of(results):
-        rows = [
-            [
-                f"  {title:9} {each.name}",
-                each.mean_and_sd,
-                span(each.interval),
-                number(each.chance),
-                number(each.paper),
-                each.verdict_text,
-            ]
-            for title, panel in exhibit.panels.items()
-            for each in panel
-            if each.pooled or each.verdict in {"invalid", "error"}
-        ]
-        if rows and exhibit.place.in_terminal:
-            metric = exhibit.metric or ACCURACY
-            header = [
-                "",
-                f"{metric.name} ({metric.unit})",
-                "95% interval",
-                "chance",
-                "paper",
-                "verdict",
-            ]
-            table = Table(header, rows, numeric=range(1, 5))
-            blocks.append([f"{exhibit.place.label}: {exhibit.title}", *table.as_lines()])
-    return blocks
+    shown = [each for each in exhibits_of(results) if each.place.in_terminal and each.measured]
+    if not shown:
+        return []
+    key = [KEY]
+    if any(exhibit.protocol for exhibit in shown):
+        key.append(PROTOCOLS)
+    if results.custom:
+        key.append("* marks custom weights.")
+    return [key, *map(_table, shown)]
+
+
+def _table(exhibit: Exhibit) -> list[str]:
+    table = readable(exhibit, brief=True)
+    header = ["", *(name.lower() for name in table.header[2:])]
+    width = max(len(row[0]) for row in table.rows)
+    rows = [[f"  {test:{width}}  {model}", *rest] for test, model, *rest in table.rows]
+    numeric = [at for at in range(1, len(header)) if at + 1 in table.numeric]
+    return [*wrapped(exhibit.heading), *Table(header, rows, numeric).as_lines()]
 
 
 def _claims(results: Results) -> list[str]:
     lines = []
     for claim in claims_of(results):
         custom = f" With {', '.join(claim.custom)}." if claim.custom else ""
-        text = f"{claim.number}. [{claim.verdict_text}] {claim.statement}{custom}"
+        text = f"{claim.number}. [{claim.standing}] {claim.statement}{custom}"
         lines += wrapped(text, "  ", "     ")
         for part in claim.judged:
             if part.verdict != "agrees":
@@ -104,11 +116,12 @@ def _gaps(results: Results) -> list[str]:
     return lines
 
 
-def _totals(run: Run) -> list[str]:
+def _totals(results: Results) -> list[str]:
+    run = results.run
     if not run.cases:
         return []
-    counts = verdict_tally(count_verdicts(result.verdict for result in run.cases))
-    lines = wrapped(f"{counted(len(run.cases), 'case')}: {counts}.")
+    counts = listed_verdicts(count_verdicts(row.verdict for row in run.cases))
+    lines = [f"{counted(len(run.cases), 'case')}: {counts}.", *validity_only(results)]
     if run.comparison:
         lines.append("With a baseline, verdicts on the paper are shown but fail nothing.")
-    return lines
+    return _paragraphs(lines)

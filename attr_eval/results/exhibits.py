@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from attr_eval.core.measurement import Quantity
+from attr_eval.results.names import metric_title
 from attr_eval.results.tasks import TaskResult
 
 
@@ -32,6 +33,15 @@ class Exhibit:
         return self.place.title + (f", {self.protocol} protocol" if self.protocol else "")
 
     @property
+    def number(self) -> str:
+        """Its label if that is one such as "Figure 5", and not just a name for its files."""
+        return self.place.label if self.place.label[-1:].isdigit() else ""
+
+    @property
+    def heading(self) -> str:
+        return f"{self.number}: {self.title}" if self.number else self.title
+
+    @property
     def stem(self) -> str:
         """The name of its files, such as "figure5-released"."""
         label = "".join(sign for sign in self.place.label.lower() if sign.isalnum() or sign == "-")
@@ -48,3 +58,17 @@ class Exhibit:
     @property
     def metric(self) -> Quantity | None:
         return next((result.pooled.metric for result in self.results if result.pooled), None)
+
+    @property
+    def in_percent(self) -> bool:
+        return all(result.metric.unit == "%" for result in self.measured)
+
+    @property
+    def mixes_metrics(self) -> bool:
+        return len({result.metric for result in self.measured}) > 1
+
+    @property
+    def value_heading(self) -> str:
+        metric = self.metric
+        title = metric_title(metric) if metric and not self.mixes_metrics else "result"
+        return title[:1].upper() + title[1:]

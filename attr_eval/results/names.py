@@ -1,9 +1,11 @@
 """How models, tasks and numbers are written, the same in every kind of report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from attr_eval.core.case import Task
+from attr_eval.core.measurement import ACCURACY, Measurement, Quantity
 
+type Bounds = tuple[float | None, float | None]
 MISSING = "–"
 PAPER_MODELS = {
     "cvcl": "CVCL",
@@ -13,12 +15,14 @@ PAPER_MODELS = {
     "siglip": "SigLIP",
     "resnext": "ResNeXt",
 }
+INFANT_MODELS = ("cvcl", "dino_infant")
 MODE_NAMES = {"prototype": "by prototype", "textvision": "by text"}
 
 # Okabe and Ito's colors for the paper's models, warm for the infant-trained two. The added
 # colors are light enough to show an error bar, and under simulated color blindness (Machado's
 # three kinds) no two of the twelve lie closer than the closest two of the first six.
 PAPER_COLORS = ("#d55e00", "#e69f00", "#56b4e9", "#0072b2", "#009e73", "#cc79a7")
+BASELINE_COLORS = {"pixels": "#8a8f98", "untrained": "#b8bcc4"}
 ADDED_COLORS = ("#8877ee", "#aa9955", "#885577", "#bbdd88", "#666633", "#eebbbb")
 
 
@@ -36,10 +40,11 @@ def model_name(model: str) -> str:
 def model_colors(models: Iterable[str]) -> dict[str, str]:
     """A color for each of the paper's models and each of `models`, in the order shown."""
     colors = dict(zip(PAPER_MODELS, PAPER_COLORS, strict=True))
-    for place, model in enumerate(sorted(set(models) - set(colors))):
+    names = set(models)
+    for place, model in enumerate(sorted(names - {*colors, *BASELINE_COLORS})):
         lap, index = divmod(place, len(ADDED_COLORS))
         colors[model] = _paler(ADDED_COLORS[index], 0.8 * lap / (lap + 1))
-    return colors
+    return colors | {name: color for name, color in BASELINE_COLORS.items() if name in names}
 
 
 def _paler(color: str, share: float) -> str:
@@ -55,16 +60,47 @@ def task_title(task: Task) -> str:
     return f"{task.attribute} {mode}{detail}{photos}{layer}"
 
 
-def number(value: float | None) -> str:
-    return MISSING if value is None else f"{value:.1f}"
+def full_title(task: Task) -> str:
+    """Tells a task from all others of its model, such as "color by text (released)"."""
+    kind = task.protocol or ("" if task.experiment == task.mode else task.experiment)
+    detail = ", ".join(filter(None, [kind, task.layer]))
+    return task_title(task) + (f" ({detail})" if detail else "")
+
+
+def number(value: float | None, metric: Quantity = ACCURACY) -> str:
+    """A percentage has one decimal. A ratio or a kappa would be lost with so few."""
+    if value is None:
+        return MISSING
+    if metric.unit == "%" or abs(value) >= 10:
+        return f"{value:z.1f}"
+    return f"{value:z.{3 if abs(value) < 2 else 2}f}"
+
+
+def with_unit(text: str, metric: Quantity) -> str:
+    return f"{text}{'' if metric.unit in {'%', '°'} else ' '}{metric.unit}".strip()
+
+
+def metric_title(metric: Quantity) -> str:
+    return metric.name + (f" ({metric.unit})" if metric.unit else "")
+
+
+def with_interval(measured: Measurement) -> str:
+    value = number(measured.value, measured.metric)
+    return f"{value} ({span(measured.interval, measured.metric)})" if measured.interval else value
 
 
 def signed(value: float | None) -> str:
     return MISSING if value is None else f"{value:+z.1f}"
 
 
-def span(bounds: tuple[float | None, float | None] | None) -> str:
-    return MISSING if bounds is None else f"{number(bounds[0])}–{number(bounds[1])}"
+def span(bounds: Bounds | None, metric: Quantity = ACCURACY) -> str:
+    low, high = bounds or (None, None)
+    start, end = number(low, metric), number(high, metric)
+    if low is None:
+        return MISSING if high is None else f"under {end}"
+    if high is None:
+        return f"over {start}"
+    return f"{start} to {end}" if start.startswith("-") else f"{start}–{end}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -72,7 +108,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else plural}"
 
 
-def tally(counts: Mapping[str, int]) -> str:
+def joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def listed_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {what}" for what, count in counts.items())
 
 
@@ -82,5 +122,5 @@ def with_count(verdict: str, count: int) -> str:
     return f"{count:,} {verdict if count == 1 else plurals.get(verdict, verdict)}"
 
 
-def verdict_tally(counts: Mapping[str, int]) -> str:
+def listed_verdicts(counts: Mapping[str, int]) -> str:
     return ", ".join(with_count(verdict, count) for verdict, count in counts.items())

@@ -5,10 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from attr_eval.core.case import Task
+from attr_eval.core.measurement import ACCURACY, Quantity
 from attr_eval.core.pooled import Pooled, pool_by_task
 from attr_eval.core.rows import CaseResult, Verdict
 from attr_eval.core.run import Run
-from attr_eval.results.names import MISSING, model_colors, model_name, number
+from attr_eval.results.names import (
+    MISSING,
+    Bounds,
+    model_colors,
+    model_name,
+    number,
+    span,
+    with_unit,
+)
 
 # Several seeds, or the parts of a claim, are summed up by the first of these that any one has.
 WORST_FIRST: tuple[Verdict, ...] = (
@@ -49,7 +58,7 @@ class TaskResult:
         return next((f"Seed {each.case.seed}: {each.reason}" for each in told), "")
 
     @property
-    def accepted(self) -> tuple[float, float] | None:
+    def tolerance(self) -> tuple[float, float] | None:
         """This project's tolerance around the published value."""
         ranges = (each.expected for each in self.cases if each.expected)
         return next(((each.low, each.high) for each in ranges), None)
@@ -61,7 +70,7 @@ class TaskResult:
         return next(values, None) if self.task.protocol == "released" else None
 
     @property
-    def interval(self) -> tuple[float | None, float | None] | None:
+    def interval(self) -> Bounds | None:
         return self.pooled.interval if self.pooled else None
 
     @property
@@ -72,8 +81,30 @@ class TaskResult:
     def mean_and_sd(self) -> str:
         if self.pooled is None:
             return MISSING
-        sd = "" if self.pooled.sd is None else f" ± {number(self.pooled.sd)}"
-        return number(self.pooled.value) + sd
+        sd = "" if self.pooled.sd is None else f" ± {number(self.pooled.sd, self.metric)}"
+        return "none" if self.pooled.value is None else number(self.pooled.value, self.metric) + sd
+
+    @property
+    def metric(self) -> Quantity:
+        return self.pooled.metric if self.pooled else ACCURACY
+
+    @property
+    def with_unit(self) -> str:
+        if self.pooled is None or self.pooled.value is None:
+            return self.mean_and_sd
+        return with_unit(number(self.pooled.value, self.metric), self.metric)
+
+    @property
+    def interval_text(self) -> str:
+        return span(self.interval, self.metric)
+
+    @property
+    def chance_text(self) -> str:
+        return number(self.chance, self.metric)
+
+    @property
+    def fails(self) -> bool:
+        return any(each.outcome == "failed" for each in self.cases)
 
 
 class Results:

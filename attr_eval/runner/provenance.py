@@ -36,6 +36,8 @@ def repeating(options: RunOptions, *selection: str) -> str:
     words = ["attr-eval", "run", *selection]
     for flag in flags(RunOptions):
         value = getattr(options, flag.field)
+        if flag.field in {"stimuli", "photos"} and value.startswith(("paper:", "konkle:")):
+            value = value.partition(":")[0]  # Anyone can download these, and needs no local folder.
         if value == flag.default or flag.field in NOT_REPEATED:
             continue
         if isinstance(value, bool):

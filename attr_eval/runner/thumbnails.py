@@ -7,7 +7,7 @@ from attr_eval.stimuli.pixels import read_image
 from attr_eval.stimuli.table import LabelledImage
 from attr_eval.storage.files import atomically
 
-SIDE = 112
+SIDE = 192
 
 
 def write_thumbnails(images: Iterable[LabelledImage], folder: Path) -> None:

@@ -10,10 +10,11 @@ from scipy.special import stdtrit
 
 from attr_eval.core.case import Task
 from attr_eval.core.comparison import Change, Comparison, Thresholds
-from attr_eval.core.measurement import ErrorExample, Measurement, Shown, ValueResult
-from attr_eval.core.rows import AuditResult, CaseResult, ClaimResult
+from attr_eval.core.measurement import ErrorExample, Measurement, Quantity, Shown, ValueResult
+from attr_eval.core.rows import OUTCOMES, AuditResult, CaseResult, ClaimResult
 from attr_eval.core.run import (
     ClassRecord,
+    ExperimentRecord,
     ImagesRecord,
     ModelRecord,
     ProtocolRecord,
@@ -23,12 +24,11 @@ from attr_eval.core.run import (
     Word,
 )
 from attr_eval.experiments.paper.ranges import expectation, published
+from attr_eval.runner.thumbnails import SIDE
 from attr_eval.stimuli.design import COLORS, QUICK_CLASSES, SIZES, TEXTURES
 from attr_eval.storage.digests import digest_of
 
 VALUES = {"color": COLORS, "size": SIZES, "texture": TEXTURES, "material": ("wood", "steel")}
-OUTCOMES = {"agrees": "passed", "no range": "passed", "deviates": "failed", "invalid": "failed"}
-OUTCOMES |= {"not measured": "skipped", "not run": "not run", "error": "failed"}
 CLIP_COLOR = Task("clip", "color", "prototype")
 
 
@@ -66,7 +66,7 @@ def measurement(case, classes=QUICK_CLASSES, around=60.0, **changes):
     lost = ErrorExample(probe=shown[0], candidates=shown[1:], similarities=similarities)
     error = statistics.stdev(scores) / count**0.5 if count > 1 else None
     fields = {
-        "accuracy": accuracy,
+        "value": accuracy,
         "margin": None if error is None else float(stdtrit(count - 1, 0.975)) * error,
         "chance": 37.5 if case.attribute == "texture" else 25.0,
         "trials": 100 * len(values),
@@ -80,6 +80,8 @@ def measurement(case, classes=QUICK_CLASSES, around=60.0, **changes):
 
 def measured(task, seeds=(0, 1, 2), origin="builtin", verdict=None, reason="", **options):
     expected = expectation(task, "konkle" if task.images == "photos" else origin)
+    if origin == "own":
+        expected = None
     options.setdefault("around", (expected and expected.paper) or 40.0)
     results = []
     for seed in seeds:
@@ -89,7 +91,7 @@ def measured(task, seeds=(0, 1, 2), origin="builtin", verdict=None, reason="", *
         results.append(
             CaseResult(
                 case=task.at(seed),
-                outcome=OUTCOMES.get(judged, "xfailed"),
+                outcome=OUTCOMES[judged],
                 verdict=judged,
                 reason=reason,
                 measurement=found,
@@ -101,7 +103,13 @@ def measured(task, seeds=(0, 1, 2), origin="builtin", verdict=None, reason="", *
 
 def unmeasured(task, verdict="not measured", reason="", seeds=(0, 1, 2)):
     return [
-        CaseResult(case=task.at(seed), outcome=OUTCOMES[verdict], verdict=verdict, reason=reason)
+        CaseResult(
+            case=task.at(seed),
+            outcome=OUTCOMES[verdict],
+            verdict=verdict,
+            reason=reason,
+            expected=expectation(task, "builtin"),
+        )
         for seed in seeds
     ]
 
@@ -147,7 +155,7 @@ def claim(number, verdict, *models, reason=""):
         number=number,
         statement=f"Statement number {number} holds.",
         models=list(models),
-        outcome=OUTCOMES.get(verdict, "xfailed"),
+        outcome=OUTCOMES[verdict],
         verdict=verdict,
         reason=reason,
         evidence=[] if verdict == "not measured" else ["they lie 2.5 points apart"],
@@ -220,15 +228,35 @@ def mixed_run(classes=QUICK_CLASSES):
     )
 
 
+REACH = Quantity(name="reach", unit="ratio", better="lower", logarithmic=True)
+KAPPA = Quantity(name="kappa", unit="")
+
+
+def own_experiment(*models):
+    """The cases of a user's experiment, with a metric, a part and pictures of its own."""
+    part = Measurement(metric=KAPPA, value=-0.1234, margin=0.2, trials=9, per_class={"a": 0})
+    fields = {"metric": REACH, "value": 1.1149, "margin": None, "bounds": (1.05, None)}
+    fields |= {"chance": None, "per_value": {}, "confusion": {}, "lost_trials": []}
+    fields |= {"parts": {"consistency": part}}
+    fields["pictures"] = [Shown(caption="just noticeable", images=[digest_of("step")])]
+    tasks = [Task(model, "size", "match", "", experiment="reaching") for model in models]
+    return [row for task in tasks for row in measured(task, [0], **fields)]
+
+
+OWN = {"reaching": ExperimentRecord(title="How far?", description="It asks how far.")}
+
+
 def put_thumbnails(run, folder):
     digests = {sample.image for images in run.images.values() for sample in images.samples}
     for result in run.cases:
         for trial in result.measurement.lost_trials if result.measurement else []:
             digests.update(*(shown.images for shown in [trial.probe, *trial.candidates]))
+        for shown in result.measurement.pictures if result.measurement else []:
+            digests.update(shown.images)
     # Noise, so that each weighs at least what a photo's thumbnail does.
-    noise = Image.frombytes("RGB", (28, 28), random.Random(0).randbytes(28 * 28 * 3))
+    noise = Image.frombytes("RGB", (24, 24), random.Random(0).randbytes(24 * 24 * 3))
     content = io.BytesIO()
-    noise.resize((112, 112)).save(content, "JPEG")
+    noise.resize((SIDE, SIDE)).save(content, "JPEG", quality=80)
     (folder / "thumbnails").mkdir(parents=True)
     for digest in digests:
         (folder / "thumbnails" / f"{digest}.jpg").write_bytes(content.getvalue())

@@ -4,23 +4,23 @@ import sys
 from pathlib import Path
 
 import pytest
-from made_up_runs import CLIP_COLOR, measured, run_of, unmeasured
+from made_up_runs import CLIP_COLOR, measured, own_experiment, run_of, unmeasured
 from PIL import Image
 
 from attr_eval.core.case import Task
 from attr_eval.core.pooled import pool_by_task
-from attr_eval.figures.bars import figure_of
-from attr_eval.figures.charts import chart_of
+from attr_eval.figures.bars import bar_chart
 from attr_eval.report.folder import write_reports
+from attr_eval.report.layout import exhibits_of
 from attr_eval.report.sweep import sweep_figure, write_sweep_figure
-from attr_eval.results.exhibits import sheets_of
 from attr_eval.results.names import model_colors
-from attr_eval.results.tasks import Findings
+from attr_eval.results.tasks import Results
 
 
 def first_panel(run, stem):
-    (sheet,) = (sheet for sheet in sheets_of(Findings(run)) if sheet.stem == stem)
-    return figure_of(chart_of(sheet)).axes[0]
+    (exhibit,) = (each for each in exhibits_of(Results(run)) if each.stem == stem)
+    chart = bar_chart(exhibit)
+    return chart.draw(chart.data).axes[0]
 
 
 def paper_marks(axes):
@@ -33,13 +33,26 @@ def figures_of(run, folder):
 
 
 def test_a_model_that_was_not_measured_has_the_papers_mark_and_no_bar():
-    cases = measured(CLIP_COLOR, accuracy=61.5) + unmeasured(Task("cvcl", "color", "prototype"))
+    cases = measured(CLIP_COLOR, value=61.5) + unmeasured(Task("cvcl", "color", "prototype"))
     axes = first_panel(run_of(cases), "figure5-released")
     assert [bar.get_width() for bar in axes.patches] == [61.5]
-    assert paper_marks(axes) == [19.04, 21.0, 25.9, 67.19, 53.36, 47.14]
-    texts = [text.get_text() for text in axes.texts]
-    assert texts[:6] == ["CVCL", "DINO infant", "DINO ImageNet", "CLIP", "SigLIP", "ResNeXt"]
-    assert (texts.count("not measured"), texts.count("not run")) == (1, 4)
+    assert paper_marks(axes) == [19.04, 67.19]
+    assert [text.get_text() for text in axes.texts] == ["CVCL", "CLIP", "not measured", "61.5"]
+
+
+def test_baseline_models_are_lines_unless_they_are_alone():
+    pixels = measured(Task("pixels", "color", "prototype"), value=17)
+    axes = first_panel(run_of(measured(CLIP_COLOR, value=60) + pixels), "figure5-released")
+    assert [bar.get_width() for bar in axes.patches] == [60]
+    assert [17, 17] in [list(line.get_xdata()) for line in axes.lines]
+    alone = first_panel(run_of(pixels), "figure5-released")
+    assert [bar.get_width() for bar in alone.patches] == [17]
+
+
+def test_another_metric_has_its_own_axis():
+    axes = first_panel(run_of(own_experiment("mine")), "reaching")
+    assert axes.get_xlabel() == "reach (ratio)"
+    assert 1.1149 < axes.get_xlim()[1] < 2
 
 
 def test_the_papers_marks_are_absent_from_described_and_from_own_images():
@@ -96,7 +109,7 @@ def checkpoint(step, accuracy):
         Task(f"step{step}", "color", "prototype"),
         Task(f"step{step}", "color", "textvision", "described"),
     ]
-    return step, pool_by_task(r for task in tasks for r in measured(task, accuracy=accuracy))
+    return step, pool_by_task(r for task in tasks for r in measured(task, value=accuracy))
 
 
 def test_a_sweep_has_a_panel_per_attribute_and_a_line_per_mode_and_protocol():

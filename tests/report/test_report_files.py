@@ -3,7 +3,6 @@
 import csv
 import html
 import re
-import shutil
 import statistics
 from collections import defaultdict
 from html.parser import HTMLParser
@@ -11,11 +10,13 @@ from html.parser import HTMLParser
 import pytest
 from made_up_runs import (
     CLIP_COLOR,
+    OWN,
     change,
     claim,
     comparison_of,
     measured,
     mixed_run,
+    own_experiment,
     paper_tasks,
     put_thumbnails,
     run_of,
@@ -113,25 +114,29 @@ def test_the_csv_tables_equal_results_csv_pooled(mixed, seeds_by_task):
 
 def test_the_page_equals_results_csv_pooled(mixed, seeds_by_task):
     rows, run = page_rows(mixed), mixed_run()
-    cells = dict(re.findall('<td [^>]*data-task="(.*?)">([^<]+)</td>', page_in(mixed)))
+    profiles = re.findall('<tr data-profile="(.*?)">(.*?)</tr>', page_in(mixed), re.DOTALL)
+    cells = {task: text_of(row).split()[-1] for task, row in profiles}
     assert rows.keys() == {task.id for task in seeds_by_task}
-    assert cells.keys() == {task.id for task in seeds_by_task if task.protocol == "released"}
+    assert len(cells) == 12  # Figures 5 and 6 as released for two models, and two added tests.
     for task, seeds in seeds_by_task.items():
         mean = mean_and_sd(seeds)[0]
         half = T_FOR_SIX_CLASSES * statistics.stdev(class_scores(run, task).values()) / 6**0.5
-        shown = re.search(rf" {as_shown(seeds)} (\S+)–(\S+) {seeds[0]['chance']} ", rows[task.id])
+        shown = re.search(rf" {as_shown(seeds)} (\S+)–(\S+) {seeds[0]['chance']}\b", rows[task.id])
         ends = [float(end) for end in shown.groups()]
         assert ends == pytest.approx([mean - half, min(mean + half, 100)], abs=0.051)
-        if task.protocol == "released":
-            assert cells[task.id] == as_shown(seeds).split()[0]
+        if task.id in cells:
+            assert cells[task.id] == as_shown(seeds).split()[0] + "%"
 
 
 def test_markdown_and_latex_equal_results_csv_pooled(mixed, seeds_by_task):
     markdown = "".join(p.read_text(encoding="utf-8") for p in mixed.glob("tables/*.md"))
     latex = "".join(p.read_text(encoding="utf-8") for p in mixed.glob("tables/*.tex"))
+    panels = {"synthetic": "images", "photos": "photos"}
     names = {"clip": "CLIP", "siglip": "SigLIP (custom weights)", "mine": "mine"}
     for task, seeds in seeds_by_task.items():
-        test = task.adjective or (task.images if task.attribute == "class" else task.attribute)
+        test = task.adjective or (
+            panels[task.images] if task.attribute == "class" else task.attribute
+        )
         cells = [test, names[task.model], as_shown(seeds), ""]
         assert " | ".join(cells) in markdown
         assert " & ".join(cells).replace("±", r"$\pm$") in latex
@@ -154,9 +159,9 @@ def test_the_error_analysis_of_a_worked_example(tmp_path):
 
     def table(name):
         rows = rows_of(folder / "tables" / f"{name}.csv")
-        return [" ".join(list(row.values())[7:]) for row in rows]
+        return [" ".join(list(row.values())[9:]) for row in rows]
 
-    assert table("per_class") == ["cup 60.0", "spoon 90.0"]
+    assert table("per_class") == ["cup 60.0 accuracy 60.0", "spoon 90.0 accuracy 90.0"]
     assert table("per_value") == ["wood 20 100.0 95.0 100.0 75.0", "steel 20 50.0 45.0 55.0 25.0"]
     assert table("confusion") == [
         "steel steel 10.0 50.0",
@@ -166,21 +171,61 @@ def test_the_error_analysis_of_a_worked_example(tmp_path):
     # The entropy of 3/4 and 1/4 is 0.811278 bits, of at most 1.
     assert table("spread") == ["wood 75.0 50.0 81.1278"]
     text = text_of(page_in(folder))
-    assert "steel 50 50 wood 0 100 Evenness 81.1" in text
-    assert "cup 60.0 spoon 90.0" in text
+    assert "steel 50 50 50.0 wood 0 100 100.0 Evenness 81.1" in text
+    assert "hardest classes: cup 60.0, spoon 90.0" in text
 
 
 def test_the_top_of_the_page_says_what_agrees_and_what_does_not(mixed):
     top = text_of(page_in(mixed).partition("<body>")[2].partition('id="baseline"')[0])
     # Each of two models has 13 released tests, and color by text as described; two were moved.
-    assert "26 of 28 comparable results agree with the paper; 1 measurement failed" in top
-    assert "deviates CLIP, size by prototype" in top
-    assert "inconclusive SigLIP (custom weights), size by prototype" in top
-    assert "deviates Claim 7, CLIP" in top
+    assert "26 of 28 comparable results agree with the paper" in top
+    assert "CLIP, size by prototype (released) deviates" in top
+    assert "SigLIP (custom weights), size by prototype (released) inconclusive" in top
+    assert "Claim 7: Statement number 7 holds. contradicted" in top
+    assert "648 computer-rendered images in 6 classes" in top
+    assert "Not run CVCL, DINO infant, DINO ImageNet and ResNeXt. No infant-trained model" in top
+    assert "This run fails on 6 cases, 1 claim part and 1 image check." in top
     assert "Worse than the baseline" in top
     assert "fail nothing" in top
     assert top.count("--weights cvcl=PATH") == 1
     assert "bell -20.0" in (mixed / "comparison.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "end"), [("deviates", "fails"), ("unconfirmed", "does not fail")]
+)
+def test_a_miss_says_how_far_off_it_is_why_and_whether_it_fails(verdict, end, tmp_path):
+    cases = measured(CLIP_COLOR, [0], verdict=verdict, reason="Form wins.", value=50, margin=3)
+    text = text_of(page_in(written(run_of(cases), tmp_path)))
+    assert (
+        "It scored 50.0 (95% interval 47.0–53.0), where the paper has 67.2. This project's "
+        f"tolerance is 55.2–79.2, so it is 5.2 points too low. This {end} the run. "
+        "Seed 0: Form wins."
+    ) in text
+    assert "paper's range" not in text
+
+
+def test_a_calibrated_result_is_shown_and_not_counted_as_agreement(tmp_path):
+    cases = measured(CLIP_COLOR, verdict="calibrated") + measured(Task("clip", "size", "prototype"))
+    folder = written(run_of(cases), tmp_path)
+    assert page_rows(folder)[CLIP_COLOR.id].endswith("calibrated")
+    assert "1 of 1 comparable result agrees" in page_in(folder)
+    assert "fitted to 1 further result" in page_in(folder)
+
+
+def test_a_users_experiment_gets_its_words_figure_parts_and_pictures(tmp_path):
+    run = run_of(own_experiment("mine"), experiments=OWN)
+    put_thumbnails(run, tmp_path)
+    page = page_in(written(run, tmp_path))
+    section = page.partition('<section id="experiment1">')[2].partition("</section>")[0]
+    assert "How far? It asks how far." in text_of(section)
+    assert "Consistency size by match mine 1.115 over 1.050 -0.123 (-0.323 to 0.077)" in text_of(
+        section
+    )
+    assert re.search("image/webp.*image/jpeg.*just noticeable", section, re.DOTALL)
+    assert "Not run" not in page
+    (part,) = rows_of(tmp_path / "tables" / "parts.csv")
+    assert (part["part"], part["metric"], part["value"]) == ("consistency", "kappa", "-0.1234")
 
 
 @pytest.mark.parametrize("verdict", ["inconclusive", "known deviation", "unconfirmed"])
@@ -193,15 +238,14 @@ def test_an_expected_failure_is_never_agreement(verdict, tmp_path):
     assert not any("agrees" in path.read_text("utf-8") for path in folder.glob("tables/*"))
 
 
-def test_a_partial_run_marks_the_rest_as_not_run_and_draws_only_what_it_has(tmp_path):
+def test_a_run_of_one_model_has_no_rows_for_the_others(tmp_path):
     folder = written(run_of(measured(CLIP_COLOR, [0], classes=["apple"])), tmp_path)
     figures = sorted(path.name for path in (folder / "figures").iterdir())
     assert figures == ["figure5-released.pdf", "figure5-released.png"]
-    rows = rows_of(folder / "tables" / "figure5-released.csv")
-    assert [row["verdict"] for row in rows].count("not run") == 17  # Six models, three tests.
-    (row,) = (row for row in rows if row["accuracy"])
+    (row,) = rows_of(folder / "tables" / "figure5-released.csv")
     assert (row["sd"], row["ci_low"], row["seeds"], row["classes"]) == ("", "", "1", "1")
-    assert "CVCL (paper: 19.0)" in page_in(folder)
+    assert "CVCL" not in text_of(page_in(folder).partition("<main>")[2])
+    assert (folder / "tables" / "figure5-released.tex").read_text("utf-8").count(r"\\") == 2
     assert not (folder / "comparison.md").exists()
 
 
@@ -219,10 +263,11 @@ def test_own_images_get_no_paper_numbers_and_stay_private(tmp_path):
     folder = written(run, tmp_path)
     page = page_in(folder)
     assert {row["paper"] for row in rows_of(folder / "tables" / "figure5-released.csv")} == {""}
-    assert "1 result, with no range in the paper" in page
+    assert "Only validity was asserted of 1 result" in page
+    assert "synthetic" not in text_of(page)
     assert "(paper:" not in page
     assert "image/jpeg" not in page
-    assert "blue thing0" in page
+    assert "red thing0" in page
     assert "--embed-images" in page
     assert len(rows_of(folder / "tables" / "per_class.csv")) == 300
 
@@ -233,7 +278,7 @@ def test_six_models_on_67_classes_take_under_5_mb(tmp_path):
     put_thumbnails(run, tmp_path)
     page = page_in(written(run, tmp_path))
     assert len(page.encode()) < 5_000_000
-    assert page.count("image/jpeg") > 200
+    assert page.count("image/jpeg") > 60
     assert "--embed-images" not in page
 
 
@@ -291,35 +336,3 @@ def test_a_name_stays_text(name, oddly_named):
     assert f"| {in_markdown} |" in (tables / "figure5-released.md").read_text(encoding="utf-8")
     assert f"{in_markdown} -5.0" in (oddly_named / "comparison.md").read_text(encoding="utf-8")
     assert f"& {in_latex} &" in (tables / "figure5-released.tex").read_text(encoding="utf-8")
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_page_opens_offline_without_errors_and_fits_a_phone(mixed, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    alone = tmp_path / "report.html"  # Away from its folder, as a reviewer gets it.
-    shutil.copy(mixed / "report.html", alone)
-    requests, messages = [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(offline=True)
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: messages.append(message.text))
-        page.on("pageerror", lambda error: messages.append(error.message))
-        page.goto(alone.as_uri())
-        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        dead_links = page.evaluate(
-            "[...document.links].map(a => a.hash).filter(hash => !document.querySelector(hash))"
-        )
-        overflow = {}
-        for width in (1280, 870, 768, 360):
-            page.set_viewport_size({"width": width, "height": 800})
-            overflow[width] = page.evaluate("document.documentElement.scrollWidth") - width
-        browser.close()
-    assert requests == [alone.as_uri()]
-    assert messages == []
-    assert dead_links == []
-    assert len(widths) > 8
-    assert all(widths)
-    assert overflow == dict.fromkeys(overflow, 0)

@@ -61,7 +61,7 @@ def remarks(results: Results) -> Iterator[str]:
     if run.protocol.prompt != DEFAULT_PROMPT:
         yield f"The prompt is “{run.protocol.prompt}”, so no paper range applies to text."
     for model in {
-        it.task.model: None for it in results.measured if it.accepted and it.task.mode == BY_TEXT
+        it.task.model: None for it in results.measured if it.tolerance and it.task.mode == BY_TEXT
     }:
         control = expectation(Task(model, "class", BY_TEXT), "builtin")
         if control and not is_informative(control):

@@ -1,8 +1,6 @@
-"""Error analysis: which values and classes a model gets wrong, and what it chooses instead."""
+"""Which values and classes a model gets wrong, and what it chooses instead."""
 
 import math
-import statistics
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +8,8 @@ from typing import NamedTuple
 from attr_eval.core.pooled import Pooled
 from attr_eval.report.layout import attributes_first
 from attr_eval.results.exhibits import Exhibit
-from attr_eval.results.names import in_order, task_title
+from attr_eval.results.names import full_title, in_order
+from attr_eval.results.tasks import TaskResult
 from attr_eval.stimuli.design import SIZES, TEXTURES
 
 
@@ -30,44 +29,27 @@ class Confusion(NamedTuple):
     share: float  # Of the target's trials.
 
 
-class Result(NamedTuple):
-    name: str
-    color: str
-    pooled: Pooled
-
-
 @dataclass(frozen=True)
 class Breakdown:
-    """One test under one protocol, with the result of each model that was measured."""
+    """One test, with the result of each model that was measured."""
 
     title: str
-    protocol: str
-    results: list[Result]
+    results: list[TaskResult]
 
     @property
     def values(self) -> list[str]:
-        every = (value for result in self.results for value in result.pooled.per_value)
+        every = (value for it in self.results if it.pooled for value in it.pooled.per_value)
         return in_order(every, (*SIZES, *TEXTURES))
-
-    @property
-    def hardest_classes(self) -> list[str]:
-        scores = defaultdict(list)
-        for result in self.results:
-            for name, accuracy in result.pooled.per_class.items():
-                scores[name].append(accuracy)
-        return sorted(scores, key=lambda name: (statistics.fmean(scores[name]), name))
 
 
 def breakdowns(exhibits: Sequence[Exhibit]) -> list[Breakdown]:
+    """Of accuracies, and not of each layer, which would be hundreds: tables/ has those."""
     found = []
     for exhibit in attributes_first(exhibits):
         for panel in exhibit.panels.values():
-            if results := [
-                Result(f.name, f.color, f.pooled)
-                for f in panel
-                if f.pooled and f.pooled.accuracy is not None
-            ]:
-                found.append(Breakdown(task_title(panel[0].task), exhibit.protocol, results))
+            accuracies = (it for it in panel if it.pooled and it.pooled.accuracy is not None)
+            if results := [it for it in accuracies if not it.task.layer]:
+                found.append(Breakdown(full_title(results[0].task), results))
     return found
 
 

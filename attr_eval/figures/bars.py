@@ -171,7 +171,8 @@ def _frame(axes: Axes, panel: Panel, names: Sequence[str], named: bool) -> None:
         axes.vlines([25, 50, 75, 100], -1, len(names), color=FAINT, linewidth=0.5, zorder=0)
     for row, name in enumerate(names if named else []):
         axes.annotate(
-            name, (panel.limits[0], row), (-5, 0), textcoords="offset points", ha="right", va="center",
+            name, (panel.limits[0], row), (-5, 0), textcoords="offset points",
+            ha="right", va="center",
         )  # fmt: skip
 
 

@@ -11,6 +11,7 @@ from attr_eval.experiments.thresholds.trials import MIN_RUNGS, is_graded, matchi
 from attr_eval.measuring.experiment import Experiment
 from attr_eval.measuring.harness import Harness
 from attr_eval.results.exhibits import Place
+from attr_eval.stimuli.ladders.audit import faults_of
 from attr_eval.stimuli.ladders.collection import default_classes, load_ladders, read_turn
 from attr_eval.stimuli.ladders.design import LADDERS
 from attr_eval.stimuli.table import ImageSet
@@ -43,8 +44,9 @@ class Thresholds(Experiment):
 
     def labels(self, task: Task, harness: Harness) -> Labels:
         if task.images == RENDERED:
+            ladders = harness.stimuli.images(RENDERED, lambda: _ladders(harness))
             key = RENDERED, task.attribute
-            return harness.stimuli.subset(key, lambda: _ladder(task.attribute, harness))
+            return harness.stimuli.subset(key, lambda: AuditedLadder(ladders, task.attribute))
         labels = super().labels(task, harness)
         if not is_graded(labels.values[task.attribute]):
             raise NotMeasurable(
@@ -54,8 +56,10 @@ class Thresholds(Experiment):
         return labels
 
     def trials(self, case: Case, labels: Labels) -> Trials:
-        by_ratio = case.images == RENDERED and LADDERS[case.attribute].by_ratio
-        return matching_trials(labels, case.attribute, by_ratio=by_ratio)
+        if not isinstance(labels, AuditedLadder):
+            return matching_trials(labels, case.attribute, by_ratio=False)
+        trials = matching_trials(labels, case.attribute, by_ratio=LADDERS[case.attribute].by_ratio)
+        return replace(trials, left_out={**trials.left_out, **labels.left_out})
 
     def metric(self, task: Task) -> Threshold:
         rendered = task.images == RENDERED
@@ -66,7 +70,7 @@ class Thresholds(Experiment):
         return Place(self.name, self.title, task.attribute + unit, self.description)
 
 
-def _ladder(attribute: str, harness: Harness) -> Labels:
+def _ladders(harness: Harness) -> ImageSet:
     stimuli, source = harness.stimuli, harness.stimuli.sources["synthetic"]
     if isinstance(source, ImageSet):
         raise NotMeasurable(
@@ -75,10 +79,21 @@ def _ladder(attribute: str, harness: Harness) -> Labels:
         )
     chosen = [name for name in stimuli.classes if name in source.classes]
     classes = chosen if harness.options.classes else default_classes(source)
-    turn = read_turn(harness.options.turn)
-    ladders = stimuli.images(
-        RENDERED, lambda: load_ladders(source, classes, turn, stimuli.progress)
-    )
-    images = ladders.where(lambda image: image.label("ladder") == attribute)
-    columns = (attribute, "matched") if attribute == "number" else (attribute,)
-    return Labels(replace(images, attributes=columns))
+    return load_ladders(source, classes, read_turn(harness.options.turn), stimuli.progress)
+
+
+class AuditedLadder(Labels):
+    """One attribute's images, of the classes whose ladder varies that attribute and no other."""
+
+    def __init__(self, ladders: ImageSet, attribute: str) -> None:
+        images = ladders.where(lambda image: image.label("ladder") == attribute)
+        faults = faults_of(images.images)
+        faulty = {fault.class_name for fault in faults}
+        if len(faulty) == len(images.classes):
+            reason = str(faults[0]) if faults else "None of the classes is a rendered one."
+            raise NotMeasurable(f"No {attribute} ladder can be used. {reason} Add other classes.")
+        names = ", ".join(sorted(faulty))
+        self.left_out = {f"classes whose ladder fails the audit ({names})": len(faulty)}
+        columns = (attribute, "matched") if attribute == "number" else (attribute,)
+        sound = images.of_classes({*images.classes} - faulty)
+        super().__init__(replace(sound, attributes=columns))

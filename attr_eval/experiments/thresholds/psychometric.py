@@ -49,7 +49,7 @@ class Answers:
         weight = np.ones(len(row)) if weights is None else np.asarray(weights)
         weight = weight / np.bincount(row, weight)[row]
         counts = np.zeros((2, row.max() + 1, len(distinct)))
-        np.add.at(counts[0], (row, column), weight * right)
+        np.add.at(counts[0], (row, column), weight * np.asarray(right))
         np.add.at(counts[1], (row, column), weight * np.subtract(1, right))
         return cls(distinct, *counts)
 

@@ -29,8 +29,11 @@ def measure(pixels: Pixels, background: Rgb) -> dict[str, float]:
     inside = inside if inside.any() else covered
     lab = np.asarray(_to_lab().apply(Image.fromarray(pixels)))
     lightness = lab[..., 0] * np.float32(100 / 255)
-    a, b = lab[inside][:, 1:].view(np.int8).mean(axis=0)
-    contrast = np.abs(pixels - np.float32(background)).sum(axis=2)
+    tints = lab[inside][:, 1:].view(np.int8).astype(np.float32)
+    a, b = tints.mean(axis=0)
+    # A part with a color of its own may be white, and must not pass for a highlight.
+    painted = np.sort(lightness[inside][np.hypot(*tints.T) >= np.hypot(a, b) / 3])
+    contrast = np.abs(pixels - np.array(background, dtype=np.float32)).sum(axis=2)
     cover = np.where(inside, 1, np.minimum(contrast / np.median(contrast[inside]), 1))
     height, width = (
         np.sqrt(np.cov(np.arange(len(line)), aweights=line, ddof=0) + 1 / 12)
@@ -45,7 +48,7 @@ def measure(pixels: Pixels, background: Rgb) -> dict[str, float]:
         "size": np.hypot(height, width) / frame,
         "elongation": height / width,
         "roughness": np.log1p(relief).mean(),  # Many small changes count for more than a few edges.
-        "gloss": np.sort(lightness[inside])[-1 - len(relief) // 100 :].mean(),  # The lightest 1%.
+        "gloss": painted[-1 - len(painted) // 100 :].mean(),  # The lightest 1%.
         "number": (areas > areas.max() / 2).sum(),
         "area": cover.sum() / frame**2,
     }

@@ -107,7 +107,8 @@ def _between(smooth: Framed, rough: Framed, share: float) -> Framed:
 @cache
 def _srgb_levels() -> Array:
     light = [Color("srgb", [level / 255] * 3).convert("srgb-linear")[0] for level in range(256)]
-    return np.interp(np.linspace(0, 1, 2**14), light, np.arange(256.0))
+    levels: Array = np.interp(np.linspace(0, 1, 2**14), light, np.arange(256.0))
+    return levels
 
 
 def painted(layers: Array, lch: tuple[float, float, float], background: Rgb) -> Pixels:

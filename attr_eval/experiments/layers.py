@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from statistics import fmean
 
 from attr_eval.core.case import BY_PROTOTYPE, OUTPUT, Case, Task
 from attr_eval.core.labels import Labels
@@ -23,6 +25,7 @@ from attr_eval.results.exhibits import Exhibit, Place
 from attr_eval.results.tasks import Results, TaskResult
 
 TESTS = {BY_PROTOTYPE: "prototype test", **{part: part for part in PARTS}, BY_PROBE: "probe"}
+SLIGHT_FALL = 2  # In points. A finding does not mention a smaller one.
 
 
 class Layers(Experiment):
@@ -85,7 +88,7 @@ class Layers(Experiment):
         courses: dict[str, list[str]] = {}
         for task, layers in self._by_depth(results).items():
             subject = f"{layers[0].name}, {task.attribute} by depth"
-            courses.setdefault(subject, []).append(f"the {TESTS[task.mode]} {_course(layers)}")
+            courses.setdefault(subject, []).append(f"{TESTS[task.mode]} {_course(layers)}")
         return (f"{subject}: {'; '.join(told)}." for subject, told in courses.items())
 
     def _by_depth(self, results: Results) -> dict[Task, list[TaskResult]]:
@@ -107,20 +110,25 @@ def _points(layers: Sequence[TaskResult], test: str) -> list[Point]:
 
 
 def _course(layers: Sequence[TaskResult]) -> str:
-    """From the first layer to the last, and the peak between them if it stands out from both."""
+    """The two ends, the peak if it stands out from both, and the largest clear fall."""
     measured = {layer.task.layer: layer.pooled for layer in layers if layer.pooled}
     first, last = next(iter(measured)), next(reversed(measured))
     peak = max(measured, key=lambda name: measured[name].value or 0)
-    told = {name: f"{measured[name].value:.0f} at {name}" for name in (first, peak, last)}
-    stands_out = all(_exceeds(measured[peak], measured[end]) for end in (first, last))
-    way = f" up to {told[peak]} and down" * stands_out
-    return f"goes from {told[first]}{way} to {told[last]}"
+    stands_out = all(_clear_fall(measured[peak], measured[end]) for end in (first, last))
+    named = dict.fromkeys([first, peak, last] if stands_out else [first, last])
+    told = [f"{measured[name].value:.0f} at {name}" for name in named]
+    falls = {name: _clear_fall(measured[name], measured[to]) for name, to in pairwise(measured)}
+    if any(falls.values()):
+        after = max(falls, key=falls.__getitem__)
+        told.append(f"falling most after {after} (by {falls[after]:.0f})")
+    return ", ".join(told)
 
 
-def _exceeds(higher: Measurement, lower: Measurement) -> bool:
-    gains = [value - lower.per_class[name] for name, value in higher.per_class.items()]
-    spread = margin(gains)
-    return spread is not None and sum(gains) / len(gains) > max(spread, 1)
+def _clear_fall(before: Measurement, after: Measurement) -> float:
+    """In points; 0 if it is slight, or if its paired 95% interval includes none at all."""
+    falls = [value - after.per_class[name] for name, value in before.per_class.items()]
+    mean, spread = fmean(falls), margin(falls)
+    return mean if spread is not None and mean > max(spread, SLIGHT_FALL) else 0
 
 
 EXPERIMENT = Layers()

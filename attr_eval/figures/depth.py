@@ -32,11 +32,13 @@ def figure_of(chart: Depths) -> Figure:
     figure.suptitle(chart.title, x=0.01, ha="left", size=9.5, weight="bold")
     grid = figure.subplots(len(tests), len(attributes), sharex=True, sharey=True, squeeze=False)
     grid[0, 0].set(xlim=(-0.04, 1.04), ylim=(-3, 103), yticks=[0, 25, 50, 75, 100])
-    grid[0, 0].set_xticks([0, 0.5, 1], ["first layer", "halfway", "output"])
+    grid[0, 0].set_xticks([0, 0.5, 1], ["first", "halfway", "output"])
     for axes, attribute in zip(grid[0], attributes, strict=True):
         axes.set_title(shortened(attribute, 20))
     for axes, test in zip(grid[:, 0], tests, strict=True):
         axes.set_ylabel(f"{test} (%)")
+    for axes in grid[-1]:
+        axes.set_xlabel("layer")
     lines = {}
     for curve in chart.curves:
         axes = grid[tests.index(curve.test), attributes.index(curve.attribute)]

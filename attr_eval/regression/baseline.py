@@ -88,14 +88,10 @@ class Baseline:
             return lost.model_copy(update={"reason": reason})
         old = pool([self.measured[old_task][seed] for seed in seeds])
         new = pool([measured[seed] for seed in seeds])
-        metric, shared = old.metric, [name for name in old.per_class if name in new.per_class]
-        if problem := _why_incomparable(old, new):
+        if problem := why_incomparable(old, new):
             return lost.model_copy(update={"reason": problem})
 
-        moves = {
-            name: round(metric.points(new.per_class[name]) - metric.points(old.per_class[name]), 6)
-            for name in shared
-        }
+        metric, moves = old.metric, class_moves(old, new)
         differences = list(moves.values())
         mean, spread = round(statistics.fmean(differences), 6), margin(differences)
         fell, rose = self._why_too_far(moves, "drop"), self._why_too_far(moves, "rise")
@@ -156,7 +152,17 @@ class Baseline:
         return min(fails_at, limits.mean_drop) + t_quantile(POWER, count) * error
 
 
-def _why_incomparable(old: Pooled, new: Pooled) -> str:
+def class_moves(old: Pooled, new: Pooled) -> dict[str, float]:
+    """New less old, in the metric's points, for each class that both have."""
+    points = old.metric.points
+    return {
+        name: round(points(new.per_class[name]) - points(before), 6)
+        for name, before in old.per_class.items()
+        if name in new.per_class
+    }
+
+
+def why_incomparable(old: Pooled, new: Pooled) -> str:
     if old.metric != new.metric:
         return (
             f"The baseline measures this test as another metric ({old.metric.name}). Make it again."

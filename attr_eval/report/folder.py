@@ -8,6 +8,7 @@ from attr_eval.figures.charts import pictures_of, write_pictures
 from attr_eval.report.comparison import comparison_markdown
 from attr_eval.report.gallery import Thumbnails
 from attr_eval.report.layout import exhibits_of, experiments_of
+from attr_eval.report.leaderboard import Leaderboard
 from attr_eval.report.page import Drawn, page_of
 from attr_eval.report.tables import table_files
 from attr_eval.results.files import THUMBNAILS
@@ -21,7 +22,7 @@ def write_reports(run: Run, folder: Path) -> None:
     """The page shows those of the run's thumbnails that `folder` already holds."""
     results, experiments = Results(run), experiments_of(run)
     exhibits = exhibits_of(results)
-    tables = dict(table_files(exhibits))
+    tables = dict([*table_files(exhibits), *Leaderboard.of(results).files()])
     for name, text in tables.items():
         write_atomically(folder / "tables" / name, text)
     if run.comparison:

@@ -15,6 +15,7 @@ from attr_eval.report import caveats, error_analysis, gallery, tables
 from attr_eval.report.claims import claims_of
 from attr_eval.report.comparison import account_of
 from attr_eval.report.layout import experiments_of, headline_exhibits
+from attr_eval.report.leaderboard import Leaderboard
 from attr_eval.report.overview import images_title, overview_of
 from attr_eval.report.vocabulary import word_groups
 from attr_eval.results import names
@@ -100,6 +101,7 @@ def page_of(
         files={**table_files, RESULTS_FILE: to_csv(COLUMNS, result_rows(run))},
         result_cells=tables.result_cells,
         columns_of=tables.columns_of,
+        leaderboard=Leaderboard.of(results),
         claims=claims_of(results),
         breakdowns=error_analysis.breakdowns(exhibits),
         examples=gallery.chosen_examples(exhibits, thumbnails),

@@ -7,6 +7,7 @@ from attr_eval.report.caveats import gaps, remarks, validity_only
 from attr_eval.report.claims import claims_of
 from attr_eval.report.comparison import comparison_text
 from attr_eval.report.layout import exhibits_of, experiments_of, headline_exhibits
+from attr_eval.report.leaderboard import Leaderboard
 from attr_eval.report.markup import Table, wrapped
 from attr_eval.report.tables import readable
 from attr_eval.results.exhibits import Exhibit
@@ -41,6 +42,7 @@ def summary(run: Run) -> str:
     findings = [line for each in experiments_of(run).values() for line in each.findings(results)]
     blocks = [
         *_tables(results),
+        Leaderboard.of(results).lines(),
         _claims(results),
         _audit(run),
         _gaps(results),

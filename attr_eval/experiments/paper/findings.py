@@ -44,7 +44,9 @@ def finding(tests: Mapping[str, Measurement]) -> str:
         return "sees it, but form outweighs it"
     if passed.get(TEXT) is False:
         return "sees it, but has no word for it"
-    return "uses it" if weighs and passed[SEEING] and passed.get(TEXT, True) else "unclear"
+    if weighs and passed[SEEING] and passed.get(TEXT, True):
+        return "uses it"
+    return "unclear, though it sees it"
 
 
 def _passed(name: str, test: Measurement) -> bool | None:

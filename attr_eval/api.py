@@ -46,6 +46,7 @@ class Keywords(TypedDict, total=False):
     color_survey: PathLike
     classes: Several[str]
     prompt: str
+    turn: float
     accelerator: str
     precision: str
     progress: bool
@@ -112,6 +113,7 @@ def _session(encoder: object, keywords: Keywords) -> Iterator[Session]:
         classes=",".join(_as_list(keywords.get("classes", ()))),
         attributes=tuple(it for it in tested if it not in {*ATTRIBUTES, "class", *of_experiments}),
         experiments=tuple(names),
+        turn=str(keywords.get("turn", "")),
         **plain,
     )
     spec = _spec_of(encoder, keywords)

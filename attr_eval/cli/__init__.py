@@ -74,7 +74,8 @@ def build_parser() -> argparse.ArgumentParser:
     render = command("render", "write the rendered images, their manifest and contact sheets")
     render.add_argument("settings", nargs="?", metavar="SETTINGS", help="a TOML file")
     _add_out(render, required=True)
-    _add_options(render, Options, only={"classes"})
+    render.add_argument("--ladders", action="store_true", help="write those for thresholds instead")
+    _add_options(render, Options, only={"classes", "turn"})
 
     generate = command("generate", "make new images with a diffusion model")
     generate.add_argument("settings", metavar="SETTINGS", help="a TOML file")

@@ -62,7 +62,8 @@ class Measurement(Record):
     confusion: dict[str, dict[str, float]] = {}  # Target, then choice, to its trials; no zeros.
     parts: dict[str, Measurement] = {}  # Further metrics of the same trials, by name.
     details: dict[str, JsonValue] = {}  # What the experiment's own figure needs.
-    pictures: list[Shown] = []  # Images for that figure, which get thumbnails.
+    drawn: list[Shown] = []  # Images in that figure. They get thumbnails,
+    pictures: list[Shown] = []  # and so do these, which the page shows beside the result.
     left_out: dict[str, int] = {}  # What gave no trials, counted by reason.
     unknown_words: list[str] = []  # Words of the prompts that the model's vocabulary lacks.
     lost_trials: list[ErrorExample] = []  # A few, at the first seed only.

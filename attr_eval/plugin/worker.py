@@ -58,7 +58,8 @@ class Worker:
         for row in report.rows:
             if isinstance(row, CaseResult) and (measured := row.measurement):
                 sides = (side for it in measured.lost_trials for side in (it.probe, *it.candidates))
-                digests.update(*(shown.images for shown in (*sides, *measured.pictures)))
+                own = (*measured.drawn, *measured.pictures)
+                digests.update(*(shown.images for shown in (*sides, *own)))
         records = dict(report.images)
         for kind, images in self.session.harness.stimuli.loaded.items():
             if not (images.shareable or self.options.embed_images):

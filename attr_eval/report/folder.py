@@ -20,7 +20,7 @@ PAGE_FILE, COMPARISON_FILE = "report.html", "comparison.md"
 
 def write_reports(run: Run, folder: Path) -> None:
     """The page shows those of the run's thumbnails that `folder` already holds."""
-    results, experiments = Results(run), experiments_of(run)
+    results, experiments = Results(run, folder / THUMBNAILS), experiments_of(run)
     exhibits = exhibits_of(results)
     tables = dict([*table_files(exhibits), *Leaderboard.of(results).files()])
     for name, text in tables.items():
@@ -38,5 +38,5 @@ def write_reports(run: Run, folder: Path) -> None:
                 # The page's own tables have bars, which fit any screen and either theme.
                 in_table = chart == bar_chart(exhibit) and exhibit.in_percent
                 figures[exhibit.stem].append(Drawn(chart, pictures, in_table))
-    page = page_of(results, exhibits, figures, tables, Thumbnails(folder / THUMBNAILS))
+    page = page_of(results, exhibits, figures, tables, Thumbnails(results.thumbnails))
     write_atomically(folder / PAGE_FILE, page)

@@ -1,7 +1,7 @@
 """Choose the pictures for the page, so that it stays small however many models a run has."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,9 +22,8 @@ def data_address(content: bytes, media_type: str) -> str:
 
 
 class Thumbnails:
-    def __init__(self, folder: Path) -> None:
-        # Found by listing, so that a digest in run.json is never followed as a path.
-        self._files = {path.stem: path for path in folder.glob("*.jpg")}
+    def __init__(self, files: Mapping[str, Path]) -> None:
+        self._files = files
 
     def _file(self, shown: Shown) -> Path | None:
         return next((self._files[it] for it in shown.images if it in self._files), None)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from attr_eval.core.case import Task
 from attr_eval.core.measurement import ACCURACY, Quantity
@@ -110,8 +111,10 @@ class TaskResult:
 class Results:
     """`tasks` goes model by model, and within a model in the run's own order."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, thumbnails: Path | None = None) -> None:
         self.run = run
+        # Found by listing, so that a digest in run.json is never followed as a path.
+        self.thumbnails = {it.stem: it for it in thumbnails.glob("*.jpg")} if thumbnails else {}
         cases = defaultdict(list)
         for row in run.cases:
             cases[row.case.task].append(row)

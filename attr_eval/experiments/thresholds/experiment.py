@@ -1,16 +1,20 @@
 """Thresholds as an experiment: on the rendered ladders, or on a manifest's numeric columns."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from attr_eval.core.case import Case, Task
 from attr_eval.core.labels import Labels
 from attr_eval.core.trials import Trials
 from attr_eval.errors import NotMeasurable
+from attr_eval.experiments.thresholds.figure import curves_chart
 from attr_eval.experiments.thresholds.metric import Threshold
 from attr_eval.experiments.thresholds.trials import MIN_RUNGS, is_graded, matching_trials
+from attr_eval.figures.charts import Chart
 from attr_eval.measuring.experiment import Experiment
 from attr_eval.measuring.harness import Harness
-from attr_eval.results.exhibits import Place
+from attr_eval.results.exhibits import Exhibit, Place
+from attr_eval.results.tasks import Results
 from attr_eval.stimuli.ladders.audit import faults_of
 from attr_eval.stimuli.ladders.collection import default_classes, load_ladders, read_turn
 from attr_eval.stimuli.ladders.design import LADDERS
@@ -66,8 +70,28 @@ class Thresholds(Experiment):
         return Threshold(LADDERS[task.attribute].unit if rendered else f"units of {task.attribute}")
 
     def place(self, task: Task) -> Place:
-        unit = f" ({LADDERS[task.attribute].unit})" if task.images == RENDERED else ""
-        return Place(self.name, self.title, task.attribute + unit, self.description)
+        return Place(self.name, self.title, task.attribute, self.description)
+
+    def charts(self, exhibit: Exhibit, results: Results) -> list[Chart]:
+        return [curves_chart(exhibit, results)]
+
+    def findings(self, results: Results) -> Iterator[str]:
+        for model in results.colors:
+            found, never = [], []
+            for result in results.measured:
+                task, pooled = result.task, result.pooled
+                if pooled and (task.model, task.experiment) == (model, self.name):
+                    under = "under " if pooled.details["reached"] == "under" else ""
+                    if pooled.value is None:
+                        never.append(task.attribute)
+                    else:
+                        found.append(
+                            f"{task.attribute} {under}{pooled.value:.3g} {pooled.metric.unit}"
+                        )
+            if found:
+                yield f"The thresholds of {results.name(model)}: {', '.join(found)}."
+            if never:
+                yield f"{results.name(model)} stays under 75% at every step of {', '.join(never)}."
 
 
 def _ladders(harness: Harness) -> ImageSet:

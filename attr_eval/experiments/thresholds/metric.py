@@ -23,7 +23,7 @@ class Details(Record):
     midpoint: float  # With `slope`, the fitted curve. It is a threshold only within the steps.
     slope: float
     points: list[tuple[float, float]]  # Neighboring steps together: their mean, and percent right.
-    pairs: list[float] = []  # The step of each of the measurement's pictures.
+    pairs: list[float] = []  # The step of each pair of images in the measurement's `drawn`.
 
 
 @dataclass(frozen=True)
@@ -40,25 +40,28 @@ class Threshold:
 
         matched = trials.columns.get("matched", np.full(len(trials), ""))
         parts = {
-            f"threshold with {kind} matched": self.of_answers(
+            f"same {kind}": self.of_answers(
                 steps[among], right[among], classes[among], weights[among]
             ).model_copy(update={"details": {}})
             for kind in np.unique(matched[matched != ""]).tolist()
             for among in [matched == kind]
         }
         wanted = np.geomspace(steps.min(), steps.max(), PAIRS).tolist()
-        shown = list(dict.fromkeys(_trial_nearest(trials, step) for step in wanted))
-        if whole.value:  # The pair at the threshold comes last.
-            shown.append(_trial_nearest(trials, whole.value))
-        pictures = [
-            Shown(
-                caption=f"{steps[at]:.3g} {self.unit}",
-                images=[trials.labels.images[row].digest for row in np.sort(trials.choices[at])],
-            )
-            for at in shown
-        ]
-        details = whole.details | {"pairs": steps[shown].tolist()}
-        return whole.model_copy(update={"parts": parts, "pictures": pictures, "details": details})
+        strip = list(dict.fromkeys(_trial_nearest(trials, step) for step in wanted))
+        at = _trial_nearest(trials, whole.value or steps.max())
+        first, second = _pair(trials, at)
+        found = {
+            "parts": parts,
+            "details": whole.details | {"pairs": steps[strip].tolist()},
+            "drawn": [Shown(caption="", images=_pair(trials, each)) for each in strip],
+            "pictures": [
+                Shown(
+                    caption="the nearest step" if whole.value else "the coarsest", images=[first]
+                ),
+                Shown(caption=f"{steps[at]:.4g} {self.unit}", images=[second]),
+            ],
+        }
+        return whole.model_copy(update=found)
 
     def of_answers(
         self, steps: Uniform, right: Uniform, groups: np.ndarray, weights: Uniform | None = None
@@ -116,3 +119,10 @@ def _points(answers: Answers) -> list[tuple[float, float]]:
 
 def _trial_nearest(trials: Trials, step: float) -> int:
     return int(np.abs(np.log(trials.columns["step"] / step)).argmin())
+
+
+def _pair(trials: Trials, at: int) -> list[str]:
+    """A trial's candidates, the lower rung first."""
+    images = [trials.labels.images[row] for row in trials.choices[at]]
+    images.sort(key=lambda image: float(image.label(trials.attribute)))
+    return [image.digest for image in images]

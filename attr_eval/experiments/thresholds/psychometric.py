@@ -15,9 +15,9 @@ from attr_eval.core.statistics import t_quantile
 LAPSE = 0.01  # The curve ends at 99%, so that one slip at a coarse step cannot flatten it.
 RISE = 0.5 - LAPSE
 AT_THRESHOLD = -math.log(1 - 0.25 / RISE)
-SLOPES = np.geomspace(0.4, 5, 16)
+SLOPES = np.geomspace(0.4, 5, 12)
 BEYOND = 8  # The fit may put a threshold this many times outside the steps. None is reported there.
-GRID, RESAMPLES = 400, 2000
+GRID, RESAMPLES = 400, 1000
 
 
 def share_right(steps: ArrayLike, threshold: ArrayLike, slope: ArrayLike) -> Uniform:
@@ -86,8 +86,7 @@ class Answers:
         thresholds = grid[0, (drawn.astype(np.float32) @ by_group).argmax(axis=1)]
         tail = ndtr(-math.sqrt(count / (count - 1)) * t_quantile(0.975, count))
         low, high = np.quantile(thresholds, [tail, 1 - tail])
-        half_cell = math.sqrt(grid[0, len(SLOPES)] / grid[0, 0])
-        return float(low / half_cell), float(high * half_cell)
+        return float(low), float(high)
 
     def _grid(self, count: int) -> Uniform:
         thresholds = np.geomspace(self.steps[0] / BEYOND, self.steps[-1] * BEYOND, count)

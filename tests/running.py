@@ -46,13 +46,13 @@ def environment(**variables):
     return {**os.environ, "PYTHONPATH": paths, **{k: str(v) for k, v in variables.items()}}
 
 
-def start(*arguments, cwd, module="attr_eval", **variables):
+def start(*arguments, cwd, module="attr_eval", errors=subprocess.STDOUT, **variables):
     return subprocess.Popen(
         [sys.executable, "-m", module, *map(str, arguments)],
         cwd=cwd,
         env=environment(**variables),
         stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        stderr=errors,
         encoding="utf-8",
     )
 

@@ -11,7 +11,8 @@ from toys import design, write_set
 
 from attr_eval import evaluate
 from attr_eval.cli import main
-from attr_eval.cli.sweep import natural_key, steps_of
+from attr_eval.cli.sweep import steps_of
+from attr_eval.models.catalog import natural_key
 
 
 def write_checkpoint(path, seed):
@@ -137,3 +138,14 @@ def test_a_pattern_that_matches_nothing_is_an_error(tmp_path):
     done = attr_eval("sweep", "cvcl:runs/*.ckpt", cwd=tmp_path)
     assert (done.status, list(tmp_path.iterdir())) == (2, [])
     assert "0 files match runs/*.ckpt" in done.output
+
+
+def test_a_resumed_sweep_refuses_other_images(tmp_path, capsys):
+    rows = design(classes=["apple"], colors=["red", "blue", "green"], sizes=["small"])
+    manifest = write_set(tmp_path / "set", rows)
+    write_checkpoint(tmp_path / "step1.ckpt", 1)
+    before = sweep(tmp_path, manifest, "out")[1]
+    write_checkpoint(tmp_path / "step2.ckpt", 2)
+    write_set(tmp_path / "set", rows[::-1])
+    assert sweep(tmp_path, manifest, "out") == (2, before)
+    assert "the files differ for apple" in capsys.readouterr().err

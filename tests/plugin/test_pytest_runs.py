@@ -139,6 +139,8 @@ def test_a_broken_model_gets_one_short_message(toy_set, tmp_path):
         (["--prompt", "a {thing}"], "needs {value} and {class}"),
         (["--weights", "clip=gone.pt"], "does not exist"),
         (["--model", "x=python:nowhere:build", "-n", "2"], "cannot be found"),
+        (["--model", "pixels", "-k", "clip"], "no case of it is selected"),
+        (["--experiment", "papr"], "Did you mean 'paper'?"),
         (["--baseline", ""], "--baseline is empty"),
         (["--mean-drop", "5"], "Add --baseline RUN"),
         (["--out", ROOT], "already in use"),
@@ -252,3 +254,30 @@ def test_odd_names_stay_text(tmp_path):
     assert "<b>toy" not in page
     for table in done.folder.rglob("*.csv"):
         assert not re.search(r"(^|,)=1", table.read_text("utf-8"), re.MULTILINE)
+
+
+def test_an_added_model_that_cannot_be_found_fails_the_run(toy_set, tmp_path):
+    arguments = toy(toy_set, select="toy-color or typo-color")
+    done = run(tmp_path / "run", *arguments, "--model", "typo=timm:org/no-such", HF_HUB_OFFLINE=1)
+    assert done.status == 1
+    assert {(row["model"], row["verdict"]) for row in done.rows} == {
+        ("toy", "no range"),
+        ("typo", "error"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("where=lambda c: c.model == 'tyo'", "matches no case"),
+        ("lambda c: False", "takes keywords"),
+    ],
+)
+def test_a_marker_that_selects_nothing_or_everything_is_an_error(tmp_path, arguments, message):
+    (tmp_path / "test_mine.py").write_text(
+        f"import pytest\n@pytest.mark.cases.with_args({arguments})\n"
+        "def test_mine(case, verify): verify(case)\ndef test_other(): assert 1 + 1 == 2\n"
+    )
+    done = finish(start("-p", "attr_eval.plugin", cwd=tmp_path, module="pytest"))
+    assert done.status == 4
+    assert message in done.output

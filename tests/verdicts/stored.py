@@ -10,14 +10,13 @@ from attr_eval.core.statistics import margin
 from attr_eval.stimuli.design import CLASSES
 
 
-def measurement(per_class, per_value=None):
+def measurement(per_class, per_value=None, **more):
     """`per_class` is a table or one number for all; `per_value` holds accuracy and share chosen."""
     if not isinstance(per_class, dict):
         per_class = dict.fromkeys(CLASSES, per_class)
     return Measurement(
-        accuracy=statistics.fmean(per_class.values()),
+        value=statistics.fmean(per_class.values()),
         margin=margin(list(per_class.values())),
-        chance=25,
         trials=500 * len(per_class),
         per_class=per_class,
         per_value={
@@ -26,7 +25,7 @@ def measurement(per_class, per_value=None):
             )
             for value, (right, share) in (per_value or {}).items()
         },
-        confusion={},
+        **{"chance": 25, **more},
     )
 
 

@@ -50,7 +50,12 @@ def test_a_drop_fails_alike_in_pytest_and_compare_whatever_is_selected(
     allure = [json.loads(f.read_text()) for f in whole.folder.glob("allure-results/*-result.json")]
     assert sum(each["statusDetails"]["message"].startswith("regression") for each in allure) == 12
 
-    [change] = against_old("one", "toy-color-prototype-seed1-released").run["comparison"]["changes"]
+    one = against_old("one", "toy-color-prototype-seed1-released")
+    [change] = one.run["comparison"]["changes"]
+    assert compare(capsys, old.folder, one.folder, "--out", tmp_path / "again")[0] == 1
+    assert json.loads((tmp_path / "again/run.json").read_text())["comparison"]["changes"] == [
+        change
+    ]
     assert change in whole.run["comparison"]["changes"]
     assert len(change["moved_classes"]) == 4
 
@@ -118,12 +123,11 @@ def test_other_classes_are_no_pass(old, tmp_path):
         (None, "Cannot read"),
         (lambda text: text[:5000], "is damaged"),
         (lambda text: "[]", "states no format"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade attr_eval"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "Upgrade attr_eval"),
         (
             lambda text: text.replace('"apple":100.0', '"apple":10.0'),
             "changed after it was written",
         ),
-        (lambda text: text.replace('"per_class"', '"classes"'), "Field required"),
     ],
 )
 def test_an_unusable_baseline_is_an_error(old, tmp_path, capsys, spoil, message):
@@ -138,4 +142,31 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     """This file stays as it is. A later format must read it through a migration."""
     stored = ROOT / "tests/verdicts/format_1.json"
     assert main(["report", str(stored), "--out", str(tmp_path)]) == 0
-    assert json.loads((tmp_path / "run.json").read_text()) == json.loads(stored.read_text())
+    old, new = (json.loads(file.read_text()) for file in (stored, tmp_path / "run.json"))
+    assert (old.pop("format"), new["format"]) == (1, 2)
+    del old["checksum"]
+    assert holds(new, old)
+    assert main(["compare", str(stored), str(tmp_path)]) == 0
+
+
+def holds(new, old):
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize(
+    ("name", "select", "fails"),
+    [("toy", "toy-", True), ("toy", "toy-color", False), ("tyo", "color-proto", True)],
+    ids=["column gone", "column gone and not selected", "model gone"],
+)
+def test_compare_and_baseline_agree_on_what_is_gone(old, tmp_path, capsys, name, select, fails):
+    rows = design() if name == "tyo" else [{**row, "texture": ""} for row in design()]
+    arguments = toy(write_set(tmp_path / "set", rows), "good", select, name=name)
+    gated = run(tmp_path / "gated", *arguments, "--baseline", old.folder)
+    plain = run(tmp_path / "plain", *arguments)
+    assert (gated.status, plain.status) == (fails, 0), gated.output
+    assert compare(capsys, old.folder, gated.folder)[0] == fails
+    assert bool(compare(capsys, old.folder, plain.folder)[0]) == fails

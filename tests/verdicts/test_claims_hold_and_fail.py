@@ -2,15 +2,17 @@ import json
 from dataclasses import replace
 
 import pytest
-from attr_eval.verdicts.claim_verdict import Witness, judge_claim
 from running import run, shared
 from stored import images, measurement, run_of
 
 from attr_eval.cli import main
 from attr_eval.core.case import Task
 from attr_eval.core.rows import Expectation
+from attr_eval.core.run import ModelRecord
+from attr_eval.errors import NotMeasurable
 from attr_eval.experiments.paper.claims import CLAIMS
 from attr_eval.experiments.paper.ranges import published
+from attr_eval.experiments.paper.verdicts import Evidence, judge_claim
 from attr_eval.experiments.paper.vocabulary import read_vocabulary
 from attr_eval.runner.joining import join
 from attr_eval.stimuli.design import COLORS
@@ -46,8 +48,20 @@ AS_CLAIMED = {
 
 
 def judged(claim, measured, vocabulary=None):
-    witness = Witness(lambda task: {0: measured[task]}, lambda: vocabulary)
-    return judge_claim(BY_ID[claim], witness, lambda: SETS)
+    def seeds_of(task):
+        if task not in measured:
+            raise NotMeasurable("It is not here.")
+        return {0: measured[task]}
+
+    origins = {kind: record.origin for kind, record in SETS.items()}
+    return judge_claim(BY_ID[claim], Evidence(seeds_of, lambda: vocabulary, origins, str))
+
+
+def test_what_was_measured_can_contradict_a_claim_but_not_confirm_it():
+    two = {task: it for task, it in AS_CLAIMED.items() if task.model != "cvcl"}
+    assert judged("claim8", two).verdict == "not measured"
+    two[by_text("clip", "size", "big")] = measurement(24)  # Its spread rises past SigLIP's 22.4.
+    assert judged("claim8", two).verdict == "deviates"
 
 
 @pytest.mark.parametrize("claim", [claim.id for claim in CLAIMS if claim.number != 9])
@@ -73,6 +87,7 @@ def test_each_claim_holds_on_the_authors_numbers(claim):
         ("claim6", GUESSES, measurement(25, colors(25, red=(25, 22.3)))),
         ("claim6", GUESSES, measurement(25, colors(25, red=(9, 11)))),
         ("claim7-clip", by_text("clip", "size"), measurement(25)),
+        ("claim7-clip", by_text("clip", "size"), measurement(29, chance=29.2)),
         ("claim7-siglip", by_text("siglip", "size"), measurement(50)),
         ("claim7-cvcl", by_text("cvcl", "size"), measurement(35, sizes(45, 30, 30))),
         ("claim8", by_text("cvcl", "size", "huge"), measurement(30)),  # Its spread falls to 13.
@@ -129,6 +144,8 @@ def test_joining_runs_decides_the_claims_that_span_them():
     def texture_run(model):
         task = replace(Task("clip", "texture", "prototype"), model=model)
         stored = run_of({task: AUTHORS[task]}, seeds=(0, 1, 2), images=SETS)
+        record = ModelRecord(source=model, custom_weights=False, fingerprint={"weights": model})
+        stored = stored.model_copy(update={"models": {model: record}})
         expected = {"expected": Expectation(source="Figure 5", paper=90, low=80, high=100)}
         return stored.model_copy(
             update={"cases": [r.model_copy(update=expected) for r in stored.cases]}

@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 import scipy.stats
+from running import ROOT
 from stored import images, measurement, run_of
 
 from attr_eval.core.case import Task
 from attr_eval.core.comparison import Thresholds
+from attr_eval.core.measurement import Quantity
 from attr_eval.regression.baseline import Baseline
 from attr_eval.regression.comparison import compare_runs
+from attr_eval.results.files import read_run
 from attr_eval.stimuli.design import CLASSES
 
 TASKS = [Task("m", f"attribute{number}", "prototype") for number in range(46)]
@@ -63,6 +66,11 @@ def test_a_drop_of_the_size_that_could_be_missed_is_caught_nine_times_in_ten():
         ([-31] + [1] * 66, "regressed"),
         ([-30] + [0] * 66, "unchanged"),
         ([-9], "unchanged"),
+        ([-10], "unchanged"),
+        ([-10.1], "regressed"),
+        ([40, 0, 1], "unchanged"),  # A large mean gain, whose interval includes 0.
+        ([20], "unchanged"),
+        ([0.5] * 67, "unchanged"),
     ],
 )
 def test_the_three_thresholds(moves, status):
@@ -89,3 +97,37 @@ def test_other_bytes_are_told_from_other_settings_and_shapes():
     assert causes({"bumps": {"height": 2}}, content="x") == (
         "Images: these settings differ: bumps.height (1 → 2)."
     )
+
+
+def test_a_baseline_from_before_the_variants_were_turned_says_how_to_get_its_images_back():
+    old = Baseline(read_run(ROOT / "tests/verdicts/format_1.json"), "old", Thresholds(), {})
+    was = old.run.images["synthetic"]
+    now = was.model_copy(update={"settings": was.settings | {"variants": "turned"}})
+    [cause] = compare_runs(old, old.run.model_copy(update={"images": {"synthetic": now}})).causes
+    assert "the images changed" in cause
+    assert 'variants = "modelled"' in cause
+
+
+@pytest.mark.parametrize(
+    ("metric", "new", "status", "points"),
+    [
+        (Quantity(name="threshold", better="lower", logarithmic=True), 21, "regressed", 4.879),
+        (Quantity(name="threshold", better="lower", logarithmic=True), 10, "gained", -69.315),
+        (Quantity(name="bias", better="neither"), 25, "regressed", 5),
+        (Quantity(name="bias", better="neither"), 15, "regressed", -5),
+        (Quantity(name="bias", better="neither"), 20.5, "unchanged", 0.5),
+    ],
+)
+def test_a_metric_says_which_way_is_worse(metric, new, status, points):
+    old = Baseline(run_of({TASKS[0]: measurement(20, metric=metric)}), "old", Thresholds(), {})
+    found = old.change(TASKS[0], {0: measurement(new, metric=metric)})
+    assert (found.status, found.old, found.new) == (status, 20, new)
+    assert found.difference == pytest.approx(points, abs=1e-3)
+
+
+def test_a_result_of_all_classes_together_is_not_compared_on_some():
+    joint = Quantity(name="accuracy", joint=True)
+    old = Baseline(run_of({TASKS[0]: measurement(60, metric=joint)}), "old", Thresholds(), {})
+    fewer = measurement(dict.fromkeys(CLASSES[:9], 60), metric=joint)
+    assert old.change(TASKS[0], {0: fewer}).status == "lost"
+    assert old.change(TASKS[0], {0: measurement(60)}).status == "lost"  # Another metric.

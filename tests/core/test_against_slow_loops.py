@@ -7,12 +7,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from attr_eval.measuring.plan import tasks_of, trials_of
 from toys import MEANINGS, Sees, design, direction, write_set
 
 from attr_eval import evaluate
-from attr_eval.measuring.stimuli import Stimuli
-from attr_eval.options import Options
+from attr_eval.experiments.paper import EXPERIMENT as PAPER
+from attr_eval.models.catalog import spec_of_object
+from attr_eval.options import RunOptions
+from attr_eval.runner.direct import open_session
 
 ATTRIBUTES = ("color", "size", "texture")
 ENCODER = Sees(class_=0.3, color=0.25, size=0.2, texture=0.2, variant=0.3, id=1.5)
@@ -36,22 +37,30 @@ def same(first, second, columns):
     return all(first[column] == second[column] for column in columns)
 
 
+def tasks_on(manifest):
+    specs = {"model": spec_of_object(ENCODER, "model")}
+    with open_session(RunOptions(stimuli=str(manifest)), specs) as session:
+        return {task: PAPER.labels(task, session.harness) for task in PAPER.tasks(session.harness)}
+
+
 class Loops:
     """Takes only the random choices from the product, and checks that each one is allowed."""
 
-    def __init__(self, case, lineup):
-        self.case, self.trials = case, trials_of(case, lineup.labels)
-        self.values = lineup.labels.values[case.attribute]
-        self.rows = [{**image.labels, "id": int(image.name[:-4])} for image in lineup.images]
+    def __init__(self, case, labels):
+        self.case, self.trials = case, PAPER.trials(case, labels)
+        self.values = labels.values[case.attribute]
+        self.rows = [{**image.labels, "id": int(image.name[:-4])} for image in labels.images]
         self.vectors = {row["id"]: unit(ENCODER.vector(row)) for row in self.rows}
         self.others = [c for c in ("class", *ATTRIBUTES) if c != case.attribute]
 
     def accuracy(self):
         shares = {}
         for trial in range(len(self.trials)):
-            name, won = getattr(self, self.case.protocol)(trial)
-            shares.setdefault(name, []).append(won)
-        return 100 * statistics.fmean(map(statistics.fmean, shares.values()))
+            query, won = getattr(self, self.case.protocol)(trial)
+            value = query[self.case.attribute] if self.case.protocol == "described" else ""
+            shares.setdefault(query["class"], {}).setdefault(value, []).append(won)
+        means = (statistics.fmean(map(statistics.fmean, it.values())) for it in shares.values())
+        return 100 * statistics.fmean(means)
 
     def prototype(self, members):
         return unit(sum(self.vectors[row["id"]] for row in members))
@@ -66,36 +75,45 @@ class Loops:
         values = [self.values[code] for code in self.trials.values[trial][present]]
         assert values[0] == query[attribute]
         assert len(set(values)) == len(values) > 1
-        candidates = [
-            self.prompt(query, value)
-            if self.case.mode == "textvision"
-            else self.prototype(
-                row
-                for row in self.rows
-                if row[attribute] == value
-                and (attribute == "class" or row["class"] == query["class"])
-                and not same(row, query, [*self.others, "variant"])
-            )
-            for value in values
-        ]
-        return query["class"], share(self.vectors[query["id"]], candidates)
+        if self.case.mode == "textvision":
+            candidates = [self.prompt(query, value) for value in values]
+        else:
+            allowed = [
+                [
+                    row
+                    for row in self.rows
+                    if row[attribute] == value
+                    and (attribute == "class" or row["class"] == query["class"])
+                    and not same(row, query, [*self.others, "variant"])
+                ]
+                for value in values
+            ]
+            entries = self.trials.choices[trial][present]
+            drawn = [[self.rows[at] for at in self.trials.candidates.rows(it)] for it in entries]
+            for members, rows in zip(drawn, allowed, strict=True):
+                assert len({row["id"] for row in members}) == min(map(len, allowed))
+                assert all(row in rows for row in members)
+            candidates = map(self.prototype, drawn)
+        return query, share(self.vectors[query["id"]], candidates)
 
     def released(self, trial):
         attribute = self.case.attribute
-        query, *rivals = shown = [self.rows[at] for at in self.trials.choices[trial] if at >= 0]
+        query, *distractors = shown = [
+            self.rows[at] for at in self.trials.choices[trial] if at >= 0
+        ]
         assert len({row["id"] for row in shown}) == len(shown) > 1
-        assert all(rival[attribute] != query[attribute] for rival in rivals)
+        assert all(distractor[attribute] != query[attribute] for distractor in distractors)
         if attribute in {"color", "class"}:
             assert len({row[attribute] for row in shown}) == len(shown)
         if attribute != "class":
-            assert all(same(rival, query, self.others) for rival in rivals)
+            assert all(same(distractor, query, self.others) for distractor in distractors)
 
         if self.case.mode == "textvision":
             if self.case.adjective:
                 assert query["size"] == MEANINGS[self.case.adjective]
             if attribute == "class":
                 alike = {row["class"] for row in self.rows if same(row, query, ["color", "size"])}
-                assert len(alike) < 4 or all(same(r, query, ["color", "size"]) for r in rivals)
+                assert len(alike) < 4 or all(same(r, query, ["color", "size"]) for r in distractors)
             probe = self.prompt(query, query[attribute])
         elif attribute == "class":
             members = [self.rows[at] for at in self.trials.probes.rows(self.trials.probe[trial])]
@@ -107,19 +125,18 @@ class Loops:
         else:
             cell = [row for row in self.rows if same(row, query, ["class", *ATTRIBUTES])]
             probe = self.prototype(row for row in cell if row is not query)
-        return query["class"], share(probe, [self.vectors[row["id"]] for row in shown])
+        return query, share(probe, [self.vectors[row["id"]] for row in shown])
 
 
 @pytest.mark.parametrize(("seed", "kept"), [(0, 1), (1, 0.75), (2, 0.4)])
 def test_scores_equal_a_slow_loop_on_whole_and_ragged_sets(tmp_path, seed, kept):
     whole = design(classes="vwxyz", colors=["red", "blue", "gray", "pink", "brown"])
     manifest = write_set(tmp_path, random.Random(seed).sample(whole, int(kept * len(whole))))
-    material = Stimuli.open(Options(stimuli=str(manifest)))
     measured = evaluate(ENCODER, stimuli=manifest, seeds=seed)
-    tasks = list(tasks_of("model", True, material))
+    tasks = tasks_on(manifest)
     assert len(tasks) == len(measured) == 19
     for task, accuracy in zip(tasks, measured.accuracy, strict=True):
-        expected = Loops(task.at(seed), material.lineup(task)).accuracy()
+        expected = Loops(task.at(seed), tasks[task]).accuracy()
         assert accuracy == pytest.approx(expected, abs=1e-3), task.id
 
 
@@ -132,12 +149,12 @@ def test_released_color_matches_the_mean_over_every_possible_trial(tmp_path):
             vector
         )
     shares = [
-        share(probe, [query, *rivals])
+        share(probe, [query, *distractors])
         for group in cells.values()
         for color, cell in group.items()
         for query, probe in itertools.permutations(cell)
         for colors in itertools.combinations(group.keys() - {color}, 3)
-        for rivals in itertools.product(*(group[other] for other in colors))
+        for distractors in itertools.product(*(group[other] for other in colors))
     ]
     measured = evaluate(
         ENCODER, stimuli=write_set(tmp_path, rows), attributes="color", modes="prototype",
@@ -148,12 +165,10 @@ def test_released_color_matches_the_mean_over_every_possible_trial(tmp_path):
 
 
 def test_trials_are_spread_evenly_over_the_untested_labels(toy_set):
-    material = Stimuli.open(Options(stimuli=str(toy_set)))
-    for task in tasks_of("model", True, material):
+    for task, labels in tasks_on(toy_set).items():
         if task.protocol == "released":
-            lineup = material.lineup(task)
-            trials = trials_of(task.at(0), lineup.labels)
-            queries = [lineup.images[at].labels for at in trials.choices[:, 0]]
+            trials = PAPER.trials(task.at(0), labels)
+            queries = [labels.images[at].labels for at in trials.choices[:, 0]]
             per_class = set(Counter(query["class"] for query in queries).values())
             assert per_class == {173 if task.attribute == "class" else 500}
             if task.attribute != "class":

@@ -11,10 +11,10 @@ SEPARATOR = re.compile(r"[/\\](?=[^\s/\\])")
 
 def public_path(path: Path) -> str:
     """Relative if it lies under the current folder, and otherwise its last name alone."""
-    whole, here, home = Path(os.path.abspath(path.expanduser())), Path.cwd(), Path.home()
+    whole, here, home = Path(os.path.abspath(os.path.expanduser(path))), Path.cwd(), Path.home()
     if whole == home:
         return "~"
-    if whole.is_relative_to(here) and here not in home.parents:
+    if whole.is_relative_to(here) and here not in home.parents and str(path)[0] != "~":
         return whole.relative_to(here).as_posix()
     return whole.name
 

@@ -41,6 +41,7 @@ class Keywords(TypedDict, total=False):
     name: str
     weights: PathLike
     transform: Callable[[Any], Any]
+    layers: Sequence[str]
     stimuli: PathLike
     photos: PathLike
     color_survey: PathLike
@@ -157,8 +158,8 @@ def _cases(session: Session, keywords: Keywords) -> list[Case]:
 
 def _spec_of(encoder: object, keywords: Keywords) -> ModelSpec:
     name, weights = keywords.get("name", ""), os.fspath(keywords.get("weights", ""))
-    if isinstance(encoder, str) and "transform" in keywords:
-        raise OptionError("`transform` is for a torch.nn.Module. This model brings its own.")
+    if isinstance(encoder, str) and {"transform", "layers"} & keywords.keys():
+        raise OptionError("`transform` and `layers` are for a torch.nn.Module. Leave them out.")
     if isinstance(encoder, str) and ":" not in encoder:
         if encoder not in BUILTIN_MODELS:
             raise OptionError(unknown("model", encoder, BUILTIN_MODELS))
@@ -172,7 +173,9 @@ def _spec_of(encoder: object, keywords: Keywords) -> ModelSpec:
         raise OptionError(f"{name} is one of the built-in models. Choose another name.")
     if isinstance(encoder, str):
         return parse_model(name or "model", encoder)
-    return spec_of_object(encoder, name or "model", keywords.get("transform"))
+    return spec_of_object(
+        encoder, name or "model", keywords.get("transform"), keywords.get("layers", ())
+    )
 
 
 def _as_list(given: object) -> list[Any]:

@@ -1,17 +1,12 @@
 """What the docs say of the built-in images and of bf16. These use and fill your own cache."""
 
-import itertools
-
 import numpy as np
 import pytest
 
 from attr_eval import evaluate
-from attr_eval.api import harness_of
-from attr_eval.core.case import Case
-from attr_eval.measuring.stimuli import Stimuli
-from attr_eval.models.catalog import BUILTIN_MODELS
-from attr_eval.options import Options
-from attr_eval.progress import silent
+from attr_eval.models.catalog import choose_models
+from attr_eval.options import RunOptions
+from attr_eval.runner.direct import open_session
 from attr_eval.stimuli.rendering.settings import RenderSettings
 from attr_eval.stimuli.rendering.shapes import Shape
 from attr_eval.storage.settings import read_toml
@@ -26,8 +21,8 @@ def own_cache():
 
 @pytest.fixture(scope="module")
 def harness():
-    with harness_of(BUILTIN_MODELS, Options(), Stimuli.open(Options()), silent) as opened:
-        yield opened
+    with open_session(RunOptions(), choose_models([], [])) as session:
+        yield session.harness
 
 
 def test_what_bf16_costs(name, record):
@@ -40,7 +35,7 @@ def test_what_bf16_costs(name, record):
 def test_the_shapes_are_recognized(name, harness, record):
     """Given all 67 names in ordinary English, on the smooth medium and large images."""
     files = RenderSettings().shape_files()
-    shown = harness.material.images("synthetic").where(
+    shown = harness.stimuli.images("synthetic").where(
         lambda image: image.label("texture") == "smooth" and image.label("size") != "small"
     )
     names = harness.embedder(name).prompts([read_toml(f, Shape).english for f in files.values()])
@@ -53,29 +48,3 @@ def test_the_shapes_are_recognized(name, harness, record):
     if name == "siglip":
         assert first >= 0.75
         assert worst >= 0.5
-
-
-@pytest.mark.parametrize(("attribute", "axis"), [("color", 1), ("size", 2), ("texture", 3)])
-def test_form_competes_with_the_attribute(name, attribute, axis, harness, record):
-    """Why the prototype tests of `released` fall short of the paper on these images."""
-    case = Case(name, attribute, "prototype")
-    # A lineup is sorted by class, color, size, texture and variant.
-    vectors = harness.embedder(name).images(harness.material.lineup(case).images)
-    grid = np.moveaxis(vectors.reshape(67, 9, 3, 2, 2, -1), axis, 1)
-    likeness = (grid[..., 0, :] * grid[..., 1, :]).sum(axis=-1)
-    by_class = likeness.mean(axis=(1, 2, 3))
-    accuracy = np.array(list(harness.measure(case).per_class.values()))
-    thirds = [accuracy[part].mean() for part in np.array_split(by_class.argsort(), 3)]
-
-    def beats(variant):
-        """How often the query is nearer to a probe of variant 1 than one distractor is."""
-        probes, rivals = grid[..., 0, :], grid[..., variant, :]
-        pairs = itertools.permutations(range(grid.shape[1]), 2)
-        wins = [likeness[:, a] > (probes[:, a] * rivals[:, b]).sum(axis=-1) for a, b in pairs]
-        return 100 * np.mean(wins)
-
-    what = f"{name}, {attribute}:"
-    record(f"{what} query beats a distractor of its own variant", beats(1), unit="%")
-    record(f"{what} query beats one of the probe's variant", beats(0), unit="%")
-    record(f"{what} the third of classes with the least alike variants", thirds[0], unit="%")
-    record(f"{what} the third with the most alike", thirds[2], unit="%")

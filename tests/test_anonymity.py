@@ -10,7 +10,7 @@ from attr_eval.anonymity import without_folders
     [
         ("/home/ann/runs/last.ckpt is missing", "last.ckpt is missing"),
         ("open_clip:RN50@~ann/x/a.pt", "open_clip:RN50@a.pt"),
-        ("konkle:../../home/ann/konkle/", "konkle:konkle/"),
+        ("konkle:../../home/ann/konkle/", "konkle:konkle"),
         ("'/a/b/c.png' and '/d/e.png'", "'c.png' and 'e.png'"),
         ("https://example.org/a/b.pth was not fetched", None),
         ("timm/resnet18.a1_in1k, data/set.csv, ./a/b, 3 / 4, <b>x</b>", None),

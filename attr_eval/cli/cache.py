@@ -11,7 +11,7 @@ from attr_eval.report.markup import Table
 from attr_eval.storage.cache import LABEL_FILE, Area, cache_root
 from attr_eval.storage.checked import read_checked
 from attr_eval.storage.digests import DIGEST_LENGTH
-from attr_eval.storage.files import remove, writing
+from attr_eval.storage.files import remove, statuses, writing
 
 # Locks are left alone: they are empty, and a run may be holding one.
 AREAS: dict[Area, str] = {
@@ -66,8 +66,7 @@ def _entries(area: str) -> list[Entry]:
     """Only what attr_eval itself named. Links are neither followed nor counted."""
     entries = []
     for path in sorted((cache_root() / area).glob("*")):
-        if OUR_NAMES.match(path.name) and not path.is_symlink():
-            files = [file.lstat() for file in (path, *path.rglob("*"))]
+        if OUR_NAMES.match(path.name) and not path.is_symlink() and (files := [*statuses(path)]):
             size, written = sum(f.st_size for f in files), max(f.st_mtime for f in files)
             entries.append(Entry(path, size, written))
     return entries

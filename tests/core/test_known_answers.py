@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from toys import COLORS, Sees, design, write_set
+from toys import CHECKED, COLORS, Sees, design, write_set
 
 from attr_eval import evaluate
 from attr_eval.errors import AttrEvalError
@@ -123,4 +123,4 @@ def test_the_prompt_template_is_filled_in(toy_set):
     encoder.encode_texts = lambda texts: prompts.extend(texts) or encode(texts)
     evaluate(encoder, stimuli=toy_set, prompt="a photo of a {value} {class}.", seeds=0)
     assert {"a photo of a red apple.", "a photo of a tiny bell.", "a photo of a bell."} < {*prompts}
-    assert len(prompts) == len(set(prompts)) == 4 * (9 + 3 + 2 + 4 + 1)
+    assert len(prompts) - CHECKED == len(set(prompts)) == 4 * (9 + 3 + 2 + 4 + 1)

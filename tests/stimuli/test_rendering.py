@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from running import ROOT, attr_eval
-from toys import Pixels
+from toys import CHECKED, Pixels
 
 from attr_eval import evaluate
 from attr_eval.cli import main
@@ -141,7 +141,7 @@ def test_editing_one_shape_renders_and_embeds_only_that_class(tmp_path, empty_ca
     )
     seen.clear()
     evaluate(encoder, stimuli=tmp_path / "settings.toml", classes="orb,bell", seeds=0)
-    assert len(seen) == 108
+    assert len(seen) == 108 + 2 * CHECKED  # In another batch, and against the stored rows.
     assert len(list(empty_cache.glob("*/images/*"))) == 3
 
 

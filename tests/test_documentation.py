@@ -1,5 +1,6 @@
 """What the docs tell a user to type is run here, as written."""
 
+import json
 import os
 import re
 import shlex
@@ -16,6 +17,7 @@ from attr_eval.cli import build_parser
 from attr_eval.core.pooled import pool_by_task
 from attr_eval.options import RunOptions, flags
 from attr_eval.results.files import COLUMNS, read_run
+from attr_eval.results.names import task_title
 from attr_eval.stimuli.rendering.settings import RenderSettings
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -59,9 +61,12 @@ def test_the_other_commands_at_least_parse(page):
 
 
 def test_the_python_examples_work(checkout):
-    notebook, suite = blocks("docs/options.md", "python")
-    (checkout / "notebook.py").write_text(notebook)
-    assert "textvision" in finish(start(cwd=checkout, module="notebook")).output
+    *scripts, suite = blocks("docs/options.md", "python")
+    (checkout / "script.py").write_text("\n".join(scripts))
+    done = finish(start(cwd=checkout, module="script"))
+    assert done.status == 0, done.output
+    assert "textvision" in done.output
+    assert "(72, " in done.output  # Six classes, each with 12 red images.
     (checkout / "test_suite.py").write_text(suite)
     arguments = ["--classes", "apple", "--model", "mine=python:examples.color_histogram:build"]
     assert (
@@ -80,12 +85,17 @@ def test_the_documented_defaults_options_and_columns_are_the_real_ones():
 
 
 def test_the_documented_results_are_the_reference_runs():
+    """Each number must stand in its own test's row, and its own model's column."""
     reference = pool_by_task(read_run(ROOT / "fixtures/reference_run.json").cases)
+    rows = [
+        [cell.strip() for cell in line.split("|")]
+        for line in text_of("docs/results.md").splitlines()
+    ]
+    shown = {(row[1], row[2]): row[3:5] for row in rows if len(row) > 5}
     assert len(reference) == 46
-    page = text_of("docs/results.md")
-    assert [
-        t.id for t, p in reference.items() if f"{p.accuracy:.1f} ± {p.sd:.1f}" not in page
-    ] == []
+    for task, pooled in reference.items():
+        cell = shown[task_title(task), task.protocol][["clip", "siglip"].index(task.model)]
+        assert cell.startswith(f"{pooled.accuracy:.1f} ± {pooled.sd:.1f}"), task.id
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -96,3 +106,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(linked).lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], anchor
+
+
+def test_the_notebook_runs(checkout):
+    cells = json.loads(text_of("examples/tour.ipynb"))["cells"]
+    code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    (checkout / "tour.py").write_text("\n".join(code))
+    done = finish(start(cwd=checkout, module="tour"))
+    assert done.status == 0, done.output
+    assert "The trials give the reported accuracy: True" in done.output

@@ -12,7 +12,7 @@ install: .venv/.installed
 	touch $@
 
 demo: install
-	$(BIN)/pytest evals --classes quick -q
+	$(BIN)/pytest evals --classes quick --model pixels --model untrained -q
 	@echo
 	@echo "To go on, activate the environment: source $(BIN)/activate"
 

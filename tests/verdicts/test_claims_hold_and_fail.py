@@ -155,3 +155,21 @@ def test_joining_runs_decides_the_claims_that_span_them():
     assert [(claim.id, claim.verdict) for claim in joined.claims] == [
         ("claim4-clip-siglip", "agrees")
     ]
+
+
+@pytest.mark.parametrize(("siglip", "verdict"), [(75, "inconclusive"), (74.9, "deviates")])
+def test_on_some_classes_a_gap_is_open_while_both_intervals_together_reach(siglip, verdict):
+    def texture(model, accuracy, margin):
+        measured = measurement(dict.fromkeys("abcd", accuracy))
+        return {Task(model, "texture", "prototype"): measured.model_copy(update={"margin": margin})}
+
+    # Margins of 3 and 4 make one of 5, so a gap of 15 just reaches the 10 that is claimed.
+    assert (
+        judged("claim4-clip-siglip", texture("clip", 90, 3) | texture("siglip", siglip, 4)).verdict
+        == verdict
+    )
+
+
+def test_one_condition_that_is_out_of_reach_decides():
+    near = measurement({"a": 80, "b": 90, "c": 90, "d": 96}, colors(95, pink=(10, 9)))
+    assert judged("claim5-clip", {by_text("clip", "color"): near}).verdict == "deviates"

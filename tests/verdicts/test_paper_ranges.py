@@ -11,10 +11,14 @@ from attr_eval.core.case import Task
 from attr_eval.core.run import ModelRecord
 from attr_eval.errors import AttrEvalError
 from attr_eval.experiments.paper import deviations
+from attr_eval.experiments.paper.claims import CLAIMS
 from attr_eval.experiments.paper.deviations import Miss, judge_miss
 from attr_eval.experiments.paper.ranges import expectation
+from attr_eval.experiments.paper.verdicts import ClaimCheck
 from attr_eval.models.catalog import BUILTIN_MODELS, spec_of_object
+from attr_eval.options import RunOptions
 from attr_eval.results.files import read_run
+from attr_eval.runner.direct import open_session
 from attr_eval.stimuli.design import CLASS_TEST_CLASSES, CLASSES, QUICK_CLASSES
 
 COLOR = Task("clip", "color", "prototype")
@@ -194,3 +198,42 @@ def test_the_known_deviations_are_exactly_the_reference_runs_misses():
     missed |= {claim.id for claim in reference.claims if "but claimed" in claim.reason}
     assert deviations.known_deviations().keys() == missed
     assert len(reference.images["synthetic"].classes) == 67
+
+
+def test_weights_a_little_under_their_class_range_get_no_verdict(verdicts):
+    encoder = Sees(class_=1, color=1, id=0.1)
+    hard, plain = CLASS_TEST_CLASSES[:4], encoder.vector
+    encoder.vector = lambda it: plain({**it, "class": hard[0]} if it["class"] in hard else it)
+    with pytest.raises(AttrEvalError, match=r"scores [67]\d\.\d% there, under the range's 90%"):
+        verdicts(encoder, attributes="color")
+
+
+@pytest.mark.parametrize(("blind", "verdict"), [(1, "inconclusive"), (0, "deviates")])
+def test_on_some_classes_a_miss_is_open_only_if_its_interval_reaches(verdicts, blind, verdict):
+    encoder = Sees(class_=1, color=1, id=0.1)
+    plain, classes = encoder.vector, CLASS_TEST_CLASSES[:8]
+    # With one class at chance, the mean is 91 ± 22, which reaches down to the range's 79.2.
+    encoder.vector = lambda it: plain({**it, "color": ""} if it["class"] in classes[:blind] else it)
+    assert verdicts(encoder, attributes="color", modes="prototype") == {
+        ("color", "prototype"): verdict
+    }
+
+
+def test_a_claim_needs_working_weights_too(standard):
+    [claim] = [it for it in CLAIMS if it.id == "claim5-clip"]
+    specs = {"clip": spec_of_object(Sees(color=1, id=0.1), "clip")}
+    with open_session(RunOptions(stimuli=str(standard)), specs) as session:
+        assert ClaimCheck(claim).run(session.harness).verdict == "invalid"
+
+
+def test_stock_weights_never_fail_a_class_test_for_the_choice_of_classes():
+    task, stock = Task("clip", "class", "textvision"), deviations.reference().models["clip"]
+    miss = Miss(
+        id=task.id,
+        source="Figure 4",
+        measured={task: {0: measurement(dict.fromkeys(QUICK_CLASSES, 80))}},
+        origins={"synthetic": "builtin"},
+        weights={"clip": stock.fingerprint["weights"]},
+        within_reach=False,
+    )
+    assert judge_miss(miss)[0] == "inconclusive"

@@ -131,3 +131,18 @@ def test_a_result_of_all_classes_together_is_not_compared_on_some():
     fewer = measurement(dict.fromkeys(CLASSES[:9], 60), metric=joint)
     assert old.change(TASKS[0], {0: fewer}).status == "lost"
     assert old.change(TASKS[0], {0: measurement(60)}).status == "lost"  # Another metric.
+
+
+def test_a_change_pools_its_seeds_and_names_what_moved_most():
+    def seed(apple, red):
+        return measurement(
+            {"apple": apple, "axe": 59, "ball": 60}, {"red": (red, 50), "tan": (60, 50)}
+        )
+
+    before = measurement(
+        dict.fromkeys(["apple", "axe", "ball"], 60), {"red": (60, 50), "tan": (60, 50)}
+    )
+    old = Baseline(run_of({TASKS[0]: before}, seeds=(0, 1)), "old", Thresholds(), {})
+    found = old.change(TASKS[0], {0: seed(60, 60), 1: seed(50, 52)})
+    assert list(found.moved_classes.items()) == [("apple", -5), ("axe", -1)]
+    assert (found.moved_values, found.difference) == ({"red": -4}, -2)

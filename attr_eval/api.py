@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, TypedDict, Unpack
 
@@ -44,6 +44,8 @@ class Keywords(TypedDict, total=False):
     layers: Sequence[str]
     stimuli: PathLike
     photos: PathLike
+    study: PathLike
+    answers: Mapping[str, Several[PathLike]]
     color_survey: PathLike
     classes: Several[str]
     prompt: str
@@ -105,16 +107,23 @@ def _session(encoder: object, keywords: Keywords) -> Iterator[Session]:
         raise TypeError(unknown("keyword", keyword, Keywords.__optional_keys__))
     given = _as_list(keywords.get("experiments", ()))
     own = [each for each in given if not isinstance(each, str)]
-    names = chosen_names([each for each in given if isinstance(each, str)])
+    names = chosen_names([each for each in given if isinstance(each, str)], "study" in keywords)
     of_experiments = {it for each in (*own, *map(builtin, names)) for it in each.attributes}
     tested = [clean_column(each) for each in _as_list(keywords.get("attributes", ()))]
-    passed_on = {"stimuli", "photos", "color_survey", "prompt", "accelerator", "precision"}
+    if "study" in keywords:  # Its attributes are its own, whatever the stimuli are.
+        of_experiments.update(tested)
+    passed_on = {"stimuli", "photos", "study", "color_survey", "prompt", "accelerator", "precision"}
     plain: dict[str, Any] = {k: os.fspath(v) for k, v in dict(keywords).items() if k in passed_on}  # type: ignore[call-overload]
     options = RunOptions(
         classes=",".join(_as_list(keywords.get("classes", ()))),
         attributes=tuple(it for it in tested if it not in {*ATTRIBUTES, "class", *of_experiments}),
         experiments=tuple(names),
         turn=str(keywords.get("turn", "")),
+        answers=tuple(
+            f"{name}={os.fspath(file)}"
+            for name, files in keywords.get("answers", {}).items()
+            for file in ([files] if isinstance(files, str | os.PathLike) else files)
+        ),
         **plain,
     )
     spec = _spec_of(encoder, keywords)
@@ -133,7 +142,7 @@ def _session(encoder: object, keywords: Keywords) -> Iterator[Session]:
         for experiment in own:
             session.add(experiment)
         session.chosen = [
-            *(names if len(own) < len(given) or not own else ()),
+            *(names if len(own) < len(given) or not own else {"study"} & {*names}),
             *(it.name for it in own),
         ]
         yield session

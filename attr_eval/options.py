@@ -25,6 +25,7 @@ class Options:
     attributes: tuple[str, ...] = _option(
         (), "COLUMN", "also test this column of the manifest", flag="attribute"
     )
+    study: str = _option("", "DIR", "score on the trials of this folder of `attr-eval study`")
     color_survey: str = _option("", "FILE", "for naming: a copy of the xkcd survey, c3_data.json")
     prompt: str = _option(DEFAULT_PROMPT, "TEMPLATE", f'the prompt (default "{DEFAULT_PROMPT}")')
     turn: str = _option("", "DEGREES", "between the two views of a ladder (default 15)")
@@ -54,6 +55,7 @@ class RunOptions(BaselineOptions, Options):
         (), "NAME=KIND:WHERE", "add a model, such as mine=hf:org/name or pixels", flag="model"
     )
     weights: tuple[str, ...] = _option((), "NAME=PATH", "a local file for a built-in model")
+    answers: tuple[str, ...] = _option((), "NAME=FILE", "a group of people's answers to --study")
     vocabulary: str = _option("", "FILE", "a vocab.json to analyse in place of CVCL's own")
     baseline: str = _option("", "RUN", "fail the cases that got worse than in this run")
     out: str = _option("", "DIR", "the run's folder (default: a new one under reports/)")

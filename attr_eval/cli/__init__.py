@@ -85,6 +85,20 @@ def build_parser() -> argparse.ArgumentParser:
     _add_out(generate, required=True)
     _add_options(generate, Options, only={"classes", "accelerator"})
 
+    study = command("study", "write two-choice trials, and a page that shows them to people")
+    _add_out(study, required=True)
+    study.add_argument("--trials", type=int, default=48, metavar="N", help="how many (default 48)")
+    study.add_argument("--seed", type=int, default=0, metavar="N", help="draws them (default 0)")
+    study.add_argument(
+        "--attribute", dest="attributes", action="append", default=[], metavar="NAME",
+        help="what to test; repeatable (default: all that the images have)",
+    )  # fmt: skip
+    study.add_argument(
+        "--mode", dest="modes", action="append", choices=["prototype", "textvision", "thresholds"],
+        help="match to a picture (default), to words, or on a ladder; repeatable",
+    )  # fmt: skip
+    _add_options(study, Options, only={"stimuli", "classes", "turn"})
+
     audit = command("audit", "check that images vary what their labels say, and nothing else")
     audit.add_argument("stimuli", metavar="SOURCE", help="as for --stimuli")
     _add_options(audit, Options, only={"classes", "attributes"})

@@ -23,9 +23,14 @@ def builtin(name: str) -> Experiment:
     return experiment
 
 
-def chosen_names(given: Sequence[str]) -> list[str]:
-    """Read the values of --experiment."""
+def chosen_names(given: Sequence[str], study: bool = False) -> list[str]:
+    """Read the values of --experiment. `study` says whether --study is given, which selects it."""
     names = [name.strip().lower().replace("_", "-") for text in given for name in text.split(",")]
+    if "study" in names and not study:
+        raise OptionError("The experiment study needs --study DIR. `attr-eval study` writes one.")
+    names += ["study"] * study
     for name in set(names) - {"all"}:
         builtin(name)
-    return [name for name in NAMES if name in names or "all" in names] or [DEFAULT_EXPERIMENT]
+    if "all" in names:
+        names += {*NAMES} - {"study"}
+    return [name for name in NAMES if name in names] or [DEFAULT_EXPERIMENT]

@@ -38,6 +38,7 @@ class Experiment(ABC):
     description = ""  # What it asks, for the reader of a report.
     attributes: Sequence[str] = ()  # By default, those that the images have labels for.
     seeds: Sequence[int] = SEEDS
+    min_trials = 10
 
     def task(
         self, model: str, attribute: str, mode: str = BY_PROTOTYPE, images: str = "synthetic"

@@ -28,8 +28,6 @@ from attr_eval.models.spec import ModelSpec
 from attr_eval.options import RunOptions
 from attr_eval.storage.downloads import offline
 
-MIN_TRIALS = 10
-
 
 class Harness:
     def __init__(
@@ -93,7 +91,7 @@ class Harness:
         if case.model in self.specs:
             self.model(case.model)  # First: with no model, nothing need be rendered.
         trials = experiment.trials(case, experiment.labels(case.task, self))
-        _require_enough(case, trials)
+        _require_enough(case, trials, experiment.min_trials)
         return trials, experiment.scorer(case, trials, self).score(trials)
 
     def scorer(self, case: Case, trials: Trials) -> Scorer:
@@ -171,7 +169,7 @@ class Harness:
         return cast(Value, known)
 
 
-def _require_enough(case: Case, trials: Trials) -> None:
+def _require_enough(case: Case, trials: Trials, least: int) -> None:
     if not len(trials):
         left_out = {"copies of another image": trials.labels.copies, **trials.left_out}
         reasons = "; ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
@@ -180,8 +178,8 @@ def _require_enough(case: Case, trials: Trials) -> None:
             f"The {'photos' if case.images == 'photos' else 'images'} allow no {test} trial of "
             f"{case.attribute} ({reasons or 'too few images'}). Add images."
         )
-    if len(trials) < MIN_TRIALS:
+    if len(trials) < least:
         raise InvalidMeasurement(
             f"The images allow only {len(trials)} trials of {case.attribute}, and "
-            f"{MIN_TRIALS} are the least that mean anything. Add images."
+            f"{least} are the least that mean anything. Add images."
         )

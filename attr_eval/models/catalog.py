@@ -60,7 +60,7 @@ def choose_models(added: Sequence[str], weights: Sequence[str]) -> dict[str, Mod
 
 def parse_model(name: str, text: str) -> ModelSpec:
     """Read KIND:WHERE. A relative path starts at the current folder."""
-    _check_name(name)
+    check_name(name)
     kind, _, where = text.partition(":")
     if not where:
         raise OptionError(f"Cannot use {text!r} as a model. Write KIND:WHERE, as in hf:org/name.")
@@ -83,7 +83,7 @@ def spec_of_object(
 
     `layers` names submodules of the module, in place of its stages or blocks.
     """
-    _check_name(name)
+    check_name(name)
     return python.spec_of(encoder, name, transform, layers)
 
 
@@ -147,6 +147,6 @@ def natural_key(name: str) -> list[str | int]:
     return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
 
 
-def _check_name(name: str) -> None:
+def check_name(name: str) -> None:
     if not name.strip() or any(unicodedata.category(letter) in {"Cc", "Cs"} for letter in name):
         raise OptionError(f"Cannot name a model {name!r}. Use text without control characters.")

@@ -38,6 +38,8 @@ def repeating(options: RunOptions, *selection: str) -> str:
         value = getattr(options, flag.field)
         if flag.field in {"stimuli", "photos"} and value.startswith(("paper:", "konkle:")):
             value = value.partition(":")[0]  # Anyone can download these, and needs no local folder.
+        if flag.field == "answers":  # A file is often named after its participant.
+            value = tuple(dict.fromkeys(f"{it.partition('=')[0]}=FILE" for it in value))
         if value == flag.default or flag.field in NOT_REPEATED:
             continue
         if isinstance(value, bool):

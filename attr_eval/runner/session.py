@@ -46,7 +46,9 @@ class Session:
         stimuli: Stimuli | None = None,
     ) -> None:
         self.options = options
-        self.chosen = chosen_names(options.experiments)
+        if options.answers and not options.study:
+            raise OptionError("--answers does nothing alone. Add --study DIR.")
+        self.chosen = chosen_names(options.experiments, bool(options.study))
         self.baseline = None
         if options.baseline:
             self.baseline = Baseline.read(Path(options.baseline).expanduser(), options)

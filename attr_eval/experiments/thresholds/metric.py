@@ -64,14 +64,20 @@ class Threshold:
         return whole.model_copy(update=found)
 
     def of_answers(
-        self, steps: Uniform, right: Uniform, groups: np.ndarray, weights: Uniform | None = None
+        self,
+        steps: Uniform,
+        right: Uniform,
+        classes: np.ndarray,
+        weights: Uniform | None = None,
+        people: np.ndarray | None = None,
     ) -> Measurement:
-        """A value for each trial. The interval is over `groups`, the names of classes or people.
+        """A value for each trial. The interval is over classes, or else over `people`.
 
         Nothing outside the steps shown is reported. A threshold under the finest step is given as
         that step, and an end of the interval that lies outside is None.
         """
-        answers = Answers.count(steps, right, groups, weights)
+        by_class = Answers.count(steps, right, classes, weights)
+        answers = by_class if people is None else Answers.count(steps, right, people)
         curve, finest, coarsest = answers.fit(), answers.steps[0], answers.steps[-1]
 
         def clipped(step: float) -> float:
@@ -99,8 +105,8 @@ class Threshold:
             bounds=bounds,
             trials=len(steps),
             per_class={
-                str(name): clipped(answers.of_group(row).fit().threshold)
-                for row, name in enumerate(np.unique(groups))
+                str(name): clipped(by_class.of_group(row).fit().threshold)
+                for row, name in enumerate(np.unique(classes))
             },
             details=details.model_dump(mode="json"),
         )

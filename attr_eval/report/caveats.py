@@ -70,7 +70,7 @@ def validity_only(results: Results) -> list[str]:
         return []
     at_chance = defaultdict(list)
     for each in unheld:
-        if each.pooled and each.pooled.above_chance is False:
+        if each.pooled and each.pooled.above_chance is False and not each.task.layer:
             at_chance[each.name].append(full_title(each.task))
     return [
         f"Only validity was asserted of {counted(len(unheld), 'result')}, with no tolerance and no "

@@ -63,8 +63,7 @@ def task_title(task: Task) -> str:
 def full_title(task: Task) -> str:
     """Tells a task from all others of its model, such as "color by text (released)"."""
     kind = task.protocol or ("" if task.experiment == task.mode else task.experiment)
-    detail = ", ".join(filter(None, [kind, task.layer]))
-    return task_title(task) + (f" ({detail})" if detail else "")
+    return task_title(task) + (f" ({kind})" if kind else "")
 
 
 def number(value: float | None, metric: Quantity = ACCURACY) -> str:

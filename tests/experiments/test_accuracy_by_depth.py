@@ -54,5 +54,6 @@ def test_a_run_draws_the_figures_and_sums_up_the_layers(toy_set, tmp_path):
     assert "toy, color by depth: prototype test 100 at shallow, 3 at output, falling most" in said
     assert "probe 100 at shallow, 11 at output, falling most after deep (by 89)." in said
     assert said.count("shallow") == 3
+    assert "at deep" not in said
     figures = {file.stem for file in (done.folder / "figures").glob("*.pdf")}
     assert figures >= {"layers", "probe", "seeing-weighing"}

@@ -10,12 +10,19 @@ import time
 from pathlib import Path
 
 import pytest
+import torch
+from PIL import Image
 from running import attr_eval
+from stopwatch import evals, seconds
 
 from attr_eval.machine.threads import usable_cores
+from attr_eval.models.catalog import choose_models
+from attr_eval.models.model import locate
 from attr_eval.report.markup import Table
+from attr_eval.storage.cache import cache_root
 
 ROWS = pytest.StashKey[list]()
+USERS_CACHE = cache_root().parent
 
 
 @pytest.fixture
@@ -67,6 +74,27 @@ def cold_cache(rendered, tmp_path_factory):
         return cache
 
     return make
+
+
+@pytest.fixture(scope="session")
+def warm_cache():
+    """Your own cache, holding the whole paper for CLIP and SigLIP. Filling it is not timed."""
+    evals("-k", "clip or siglip or audit", cache=USERS_CACHE)
+    return USERS_CACHE
+
+
+@pytest.fixture(scope="session")
+def forward():
+    """The seconds of one image's forward pass, from a converted graph on ready tensors."""
+
+    def of(name, count=128):
+        encoder = locate(choose_models([], [])[name]).load("cpu", keep_graph=False)
+        encoder.expect(10_000)
+        list(encoder.embed_images([Image.new("RGB", (224, 224))] * 8))
+        tensors, graph = [torch.randn(3, 224, 224)] * count, encoder._images._graph
+        return seconds(lambda: list(graph.blocks(tensors, 32))) / count
+
+    return {name: of(name) for name in ("clip", "siglip")}
 
 
 @pytest.fixture(autouse=True)

@@ -1,52 +1,37 @@
-"""The whole benchmark for CLIP and SigLIP, cold once, and all that can be timed on its cache."""
-
-import shutil
+"""The whole benchmark for CLIP and SigLIP: cold once, and all that can be timed from the cache."""
 
 import pytest
-import torch
 from running import ROOT
 from stopwatch import evals, python, seconds
-
-from attr_eval.models.catalog import BUILTIN_MODELS
-from attr_eval.models.graph import graph_folder, kept_graph
-from attr_eval.models.model import locate
 
 BOTH = ["-k", "clip or siglip or audit"]
 IMAGES = 7236
 REFERENCE = ROOT / "fixtures/reference_run.json"
 
 
-@pytest.fixture(scope="module")
-def full(cold_cache):
-    cache = cold_cache()
-    return cache, evals(*BOTH, cache=cache).seconds
+def test_the_full_run_cold(cold_cache, forward, timed, record):
+    cache, passes = cold_cache(), IMAGES * sum(forward.values())
+    cold = timed(lambda: evals(*BOTH, cache=cache))
+    record("full run, cold, against its images' forward passes", cold, passes, at_most=1.2)
 
 
-@pytest.fixture
-def cache(full, monkeypatch):
-    monkeypatch.setenv("ATTR_EVAL_CACHE", str(full[0]))
-    return full[0]
-
-
-def forward_seconds(name, count=256):
-    """For all the images, from the kept graph on ready tensors. Prompts are not counted."""
-    graph = kept_graph(graph_folder(locate(BUILTIN_MODELS[name]).key), "fp32")
-    tensors = [torch.randn(3, 224, 224)] * count
-    list(graph.rows(tensors[:8]))
-    return seconds(lambda: list(graph.rows(tensors))) * IMAGES / count
-
-
-def test_cold_and_repeated(full, cache, rendered, tmp_path, timed, record):
-    clip, siglip = forward_seconds("clip"), forward_seconds("siglip")
-    record(
-        "full run, cold, against its images' forward passes", full[1], clip + siglip, at_most=1.2
-    )
-    again = timed(lambda: evals(*BOTH, cache=cache), rounds=3)
-    record("full run repeated, reports included, against cold", again, full[1], at_most=0.02)
+def test_the_full_run_repeated(warm_cache, forward, rendered, tmp_path, timed, record):
+    clip, both = IMAGES * forward["clip"], IMAGES * sum(forward.values())
+    again = timed(lambda: evals(*BOTH, cache=warm_cache), rounds=3)
+    record("full run repeated, with reports, against its forward passes", again, both, at_most=0.02)
+    for function in ("trials", "embed"):
+        code = f"import attr_eval; attr_eval.{function}('clip')"
+        taken = python("-c", code, ATTR_EVAL_CACHE=warm_cache).seconds
+        record(f"{function} of CLIP, against the repeated run", taken, again, at_most=1)
     record("rendering and exporting, against CLIP's forward passes", rendered[2], clip, at_most=0.5)
     report = ["-m", "attr_eval", "report", REFERENCE, "--out", tmp_path / "report"]
     drawn = python(*report, ATTR_EVAL_CACHE=tmp_path).seconds
     record("all reports, nothing cached, against CLIP's forward passes", drawn, clip, at_most=0.05)
+
+
+@pytest.fixture(scope="module")
+def imports():
+    return seconds(lambda: python("-c", "import torch, open_clip"), rounds=3)
 
 
 @pytest.mark.parametrize(
@@ -67,21 +52,16 @@ def test_cold_and_repeated(full, cache, rendered, tmp_path, timed, record):
     ],
     ids=["selection", "collection", "help", "compare"],
 )
-def test_start_up(what, target, command, cache, timed, record):
-    command(cache)
-    imports = seconds(lambda: python("-c", "import torch, open_clip"), rounds=5)
-    record(
-        f"{what}, against importing torch and open_clip",
-        timed(lambda: command(cache), 5),
-        imports,
-        at_most=target,
-    )
+def test_start_up(what, target, command, warm_cache, imports, timed, record):
+    command(warm_cache)
+    taken = timed(lambda: command(warm_cache), rounds=3)
+    record(f"{what}, against importing torch and open_clip", taken, imports, at_most=target)
 
 
-def test_the_audit(cache, timed, record):
+def test_the_audit(cold_cache, timed, record):
     def audit():
-        python("-m", "attr_eval", "audit", "builtin")
+        python("-m", "attr_eval", "audit", "builtin", ATTR_EVAL_CACHE=cache)
 
-    shutil.rmtree(next(cache.glob("*/audits")))
+    cache = cold_cache()
     record("audit of 7,236 images, cold", seconds(audit))
     record("audit of 7,236 images, repeated", timed(audit, rounds=3))

@@ -25,22 +25,26 @@ def test_three_zero_shot_tasks(rendered, cold_cache, timed, record):
     record("CLIP, three quick tests by text, cold, against CLIP_benchmark", taken, peers, speedup=3)
 
 
-def test_workers_and_the_repeated_demo(cold_cache, timed, record):
+@pytest.fixture(scope="module")
+def quick_run(cold_cache):
     cache = cold_cache()
-    alone = evals(*QUICK, *BOTH, cache=cache, weigh=True)
-    for workers in (2, 4):
-        used = evals(*QUICK, *BOTH, "-n", workers, cache=cold_cache(), weigh=True)
-        record(
-            f"quick run, cold, -n {workers}, against no -n",
-            used.seconds,
-            alone.seconds,
-            at_most=1.15,
-        )
-        record(
-            f"its peak memory, -n {workers}, against 4 GB", used.gigabytes, 4, at_most=1, unit="GB"
-        )
+    return cache, evals(*QUICK, *BOTH, cache=cache).seconds
+
+
+def test_the_quick_run(quick_run, forward, timed, record):
+    cache, cold = quick_run
+    passes = 648 * sum(forward.values())
+    record("quick run, cold, against its images' forward passes", cold, passes, at_most=1.4)
     again = timed(lambda: evals(*QUICK, *BOTH, cache=cache), rounds=3)
-    record("quick run repeated, against cold", again, alone.seconds, at_most=0.1)
+    record("quick run repeated, against cold", again, cold, at_most=0.1)
+
+
+@pytest.mark.parametrize("workers", [2, 4])
+def test_workers(workers, quick_run, cold_cache, record):
+    used = evals(*QUICK, *BOTH, "-n", workers, cache=cold_cache(), weigh=True)
+    what = f"quick run, cold, -n {workers}"
+    record(f"{what}, against no -n", used.seconds, quick_run[1], at_most=1.15)
+    record(f"{what}, peak memory", used.gigabytes, 4, at_most=1, unit="GB")
 
 
 def test_a_manifest_ten_times_as_long(tmp_path, timed, record):

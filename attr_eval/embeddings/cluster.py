@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
+from itertools import islice
 from operator import attrgetter
 from typing import Any
 
@@ -17,7 +18,16 @@ from attr_eval.embeddings.files import ImageFile, LazyImages, read_unchanged
 from attr_eval.embeddings.keys import model_key, text_key
 from attr_eval.errors import ModelError, OptionError
 from attr_eval.machine.devices import kind_of, usable_devices
-from attr_eval.models.encoder import Encoder, Floats, Planning, Precision, Runtime, TextAbility
+from attr_eval.models.encoder import (
+    Answered,
+    Encoder,
+    Exchange,
+    Floats,
+    Planning,
+    Precision,
+    Runtime,
+    TextAbility,
+)
 from attr_eval.models.model import locate
 from attr_eval.models.spec import ModelSpec
 from attr_eval.storage.cache import first_free_number
@@ -69,10 +79,21 @@ class ClusterEncoder:
         for blocks in self._map(partial(_embed_texts, batch) for batch in batches):
             yield from blocks
 
-    def _embed_files(self, method: str, images: Sequence[Image]) -> Iterator[Any]:
+    def answer(
+        self, images: Sequence[Image], exchanges: Sequence[Sequence[Exchange]]
+    ) -> Iterator[Answered]:
+        return self._embed_files("answer", images, iter(exchanges))
+
+    def _embed_files(
+        self, method: str, images: Sequence[Image], *more: Iterator[object]
+    ) -> Iterator[Any]:
+        """Each of `more` is a further argument of the method, with an item for each image."""
         assert isinstance(images, LazyImages)
         batches = _batches(map(read_unchanged, images.sources), lambda file: len(file.content))
-        for blocks, runtime in self._map(partial(_embed_files, method, batch) for batch in batches):
+        for blocks, runtime in self._map(
+            partial(_embed_files, method, batch, [list(islice(each, len(batch))) for each in more])
+            for batch in batches
+        ):
             self.runtime = runtime
             yield from blocks
 
@@ -176,8 +197,10 @@ def _rank_on_this_machine() -> int:
     return first_free_number(f"worker-{text_key(platform.node())}")
 
 
-def _embed_files(method: str, files: list[ImageFile], encoder: Encoder) -> tuple[Any, Runtime]:
-    return list(getattr(encoder, method)(LazyImages(files))), encoder.runtime
+def _embed_files(
+    method: str, files: list[ImageFile], more: list[Any], encoder: Encoder
+) -> tuple[Any, Runtime]:
+    return list(getattr(encoder, method)(LazyImages(files), *more)), encoder.runtime
 
 
 def _embed_texts(prompts: list[str], encoder: Encoder) -> list[Floats]:

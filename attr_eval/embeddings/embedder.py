@@ -204,11 +204,7 @@ class Embedder:
     ) -> None:
         layers = [OUTPUT, *self._fact("layers")] if task == "layers" else [OUTPUT]
         stores = {layer: self._store(task, layer) for layer in layers}
-
-        def missing(keys: list[str]) -> list[str]:
-            """In the order of their digests, which says nothing about labels."""
-            return sorted({key for s in stores.values() for key in {*s.missing(keys)} - s.unusable})
-
+        missing = partial(self._missing, stores)
         for turn in range(device.shares):  # With several GPUs, each starts on a share of its own.
             share = (device.share + turn) % device.shares
             if keys := missing(
@@ -222,6 +218,10 @@ class Embedder:
                         show = partial(self._pool.progress, f"{self.model.spec.name}{part} {task}")
                         blocks = self._blocks(encoder(), task, [inputs[key] for key in keys])
                         save_blocks(blocks, keys, stores, show)
+
+    def _missing(self, stores: Mapping[str, Store], keys: list[str]) -> list[str]:
+        """In the order of their digests, which says nothing about labels."""
+        return sorted({key for s in stores.values() for key in {*s.missing(keys)} - s.unusable})
 
     def _blocks(self, encoder: Encoder, task: Task, inputs: list[Input]) -> Iterator[Block]:
         blocks = checked_blocks(self.model.spec.name, encoder, task, inputs)

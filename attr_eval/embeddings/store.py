@@ -29,8 +29,9 @@ class Store:
     A shard is named by a digest of its content and its folder, so damage cannot pass for data.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, scaled: bool = True) -> None:
         self._folder = folder
+        self._scaled = scaled  # Whether rows are kept at unit length, as embeddings are.
         self._keys: dict[Path, list[str]] = {}
         self._known: set[str] = set()
         self.unusable: set[str] = set()  # Keys whose rows could not be scaled to unit length.
@@ -43,7 +44,7 @@ class Store:
 
     def add(self, keys: Sequence[str], rows: Floats) -> None:
         """Scale the rows to unit length, and keep those that are new."""
-        vectors = unit_rows(rows)
+        vectors = unit_rows(rows) if self._scaled else rows
         usable = np.isfinite(vectors).all(axis=1)
         self.unusable.update(compress(keys, ~usable))
         new = usable & [key not in self._known for key in keys]

@@ -1,6 +1,6 @@
 """Measure cases: each once per process, with each image embedded once per model."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -14,12 +14,14 @@ from attr_eval.core.measurement import Measurement
 from attr_eval.core.run import VocabularyRecord
 from attr_eval.core.scorers import Cosine, Scorer
 from attr_eval.core.trials import Floats, Trials
+from attr_eval.embeddings.answers import Answerer, Asked
 from attr_eval.embeddings.embedder import Embedder
 from attr_eval.embeddings.pool import DevicePool
 from attr_eval.errors import AttrEvalError, InvalidMeasurement, ModelError, NotMeasurable
 from attr_eval.machine.devices import check_accelerator
 from attr_eval.measuring.experiment import Experiment, Needs
 from attr_eval.measuring.prompts import check_prompt, prompts_of, unknown_words
+from attr_eval.measuring.questions import Answers, Questions
 from attr_eval.measuring.stimuli import Stimuli
 from attr_eval.measuring.vectors import image_vectors, prompt_vectors
 from attr_eval.models.catalog import PAPER_MODELS
@@ -96,6 +98,8 @@ class Harness:
 
     def scorer(self, case: Case, trials: Trials) -> Scorer:
         """The model's own similarity between probes and candidates."""
+        if trials.words and isinstance(embedder := self.embedder(case.model), Answerer):
+            return Answers(embedder, {})
         prompts = prompts_of(trials.words, self.options.prompt)
         texts = prompt_vectors(self.embedder(case.model), prompts)
         images = self.vectors(case, trials.labels)
@@ -123,7 +127,12 @@ class Harness:
 
     def embedder(self, name: str) -> Embedder:
         if name not in self.embedders:
-            embedder, needs = Embedder(self.model(name), self.pool), self._needs(name)
+            model, needs = self.model(name), self._needs(name)
+            embedder = (
+                Answerer(model, self.pool, partial(self._questions, name))
+                if model.is_chat
+                else Embedder(model, self.pool)
+            )
             sets = dict.fromkeys(each.labels for each in needs)
             embedder.expect(
                 [image for labels in sets for image in labels.images],
@@ -139,6 +148,15 @@ class Harness:
             with suppress(AttrEvalError):  # Its own case will say why.
                 needs += self.experiments[task.experiment].needs(replace(task, layer=""), self)
         return needs
+
+    def _questions(self, model: str) -> Iterator[Asked]:
+        for task in sorted(task for task in self._expected if task.model == model):
+            experiment = self.experiments[task.experiment]
+            with suppress(AttrEvalError):  # Its own case will say why.
+                if any(each.words for each in experiment.needs(task, self)):
+                    for seed in experiment.seeds:
+                        trials = experiment.trials(task.at(seed), experiment.labels(task, self))
+                        yield from Questions(trials, {}).asked if len(trials) else ()
 
     def _locate(self, name: str) -> Model:
         if name not in self.specs:

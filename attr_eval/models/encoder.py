@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,3 +61,20 @@ class Planning(Protocol):
 
     def expect(self, count: int) -> None:
         """The calls that follow bring this many items between them."""
+
+
+class Exchange(NamedTuple):
+    question: str
+    answer: str
+
+
+class Answered(NamedTuple):
+    rows: dict[str, Floats]  # As `embed_layers` gives them.
+    answers: list[Floats]  # For each image, the log-probability of each exchange's answer.
+
+
+class ChatModel(Encoder, Planning, Protocol):
+    def answer(
+        self, images: Sequence[Image], exchanges: Sequence[Sequence[Exchange]]
+    ) -> Iterator[Answered]:
+        """Embed each image, and in the same pass score the exchanges that are about it."""

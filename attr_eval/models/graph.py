@@ -106,7 +106,7 @@ def converted_graph(
     """Raises if the module does not convert, or if the graph disagrees with it on `samples`."""
     model = _convert(module, torch.from_numpy(_filled(samples[:1], batch_size)))
     graph = Graph(model, precision)
-    expected = Eager(module, "cpu", "fp32", len(samples))(samples)
+    expected = Eager(module, "cpu", "fp32", batch_size)(samples)
     [found] = graph.blocks(samples, len(samples))
     for ours, theirs in zip(found, expected, strict=True):
         distances = np.linalg.norm(ours - theirs, axis=1)

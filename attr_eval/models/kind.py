@@ -23,6 +23,7 @@ LOADER_VERSION = 2  # Raise it when a change to this layer moves any embedding.
 class Kind:
     sweep_usage = ""  # What follows KIND: in a sweep. Empty if --model does not take the kind.
     before_path = ""  # A regular expression for what precedes the path in WHERE.
+    is_chat = False  # Whether it answers questions about an image, in place of embedding prompts.
     libraries: tuple[str, ...] = ("torch", "torchvision", "pillow")  # All that touch a number.
 
     def parse(self, spec: ModelSpec, where: str) -> ModelSpec:

@@ -13,6 +13,7 @@ from attr_eval.models.kinds import kind_named
 from attr_eval.models.places import Hub
 from attr_eval.models.spec import ModelSpec
 from attr_eval.storage.digests import digest_of
+lazy from attr_eval.models.kinds.vlm.encoder import ChatEncoder
 lazy from attr_eval.models.runner import NetworkEncoder
 
 
@@ -31,6 +32,10 @@ class Model:
         return None if self.fingerprint["weights"] == UNSTATED else digest_of(self.fingerprint)
 
     @property
+    def is_chat(self) -> bool:
+        return kind_named(self.spec.kind).is_chat
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Sentences for the summary and the report, on what had to be assumed."""
         return self.files.notes if self.files else ()
@@ -46,7 +51,7 @@ class Model:
                 "Use bf16 or fp32."
             )
 
-        return NetworkEncoder(
+        return (ChatEncoder if self.is_chat else NetworkEncoder)(
             self.spec,
             self.files,
             key=digest_of(self.fingerprint),

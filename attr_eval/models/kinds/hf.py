@@ -54,6 +54,7 @@ PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 class Transformers(Kind):
     sweep_usage = "GLOB"
     libraries = (*Kind.libraries, "transformers", "tokenizers")
+    further_files: tuple[str, ...] = ()  # That the processor reads, where they exist.
 
     def parse(self, spec: ModelSpec, where: str) -> ModelSpec:
         return hub_or_folder(spec, where, for_a_file="the folder that holds it")
@@ -88,9 +89,14 @@ class Transformers(Kind):
             weights=weights_of(spec, places, *USUAL_WEIGHTS, *SHARD_INDEXES),
             adapter=adapter,
             libraries=["peft"] if adapter else [],
-            preprocessing=anywhere(nearest(*PROCESSOR_FILES), _processor_files),
+            preprocessing=anywhere(nearest(*PROCESSOR_FILES), self._processor_files),
             tokenizer=anywhere(tokenizer, tokenizer_files) if has_tokenizer else (),
         )
+
+    def _processor_files(self, place: Place) -> list[Path]:
+        """Newer releases of transformers write the second file, and prefer it where both exist."""
+        found = place.first(*PROCESSOR_FILES)
+        return sorted({found, *place.optional(PROCESSOR_FILES[1], *self.further_files)})
 
     def how_to_supply(self, spec: ModelSpec) -> str:
         return f"Copy its files to a folder, and give --weights {spec.name}=FOLDER."
@@ -152,11 +158,6 @@ def _adapter_and_places(spec: ModelSpec, hub: Hub) -> tuple[list[Path], list[Pla
         f"{spec.name}: the model under the adapter in {spec.source} is not here. Correct "
         f"base_model_name_or_path in {ADAPTER}, or put the model's files beside it."
     )
-
-
-def _processor_files(place: Place) -> list[Path]:
-    """Newer releases of transformers write the second file, and prefer it where both exist."""
-    return sorted({place.first(*PROCESSOR_FILES), *place.optional(PROCESSOR_FILES[1])})
 
 
 def load_config(spec: ModelSpec, files: Files) -> Any:

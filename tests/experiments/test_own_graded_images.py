@@ -73,10 +73,18 @@ def test_images_with_the_same_labels_are_views_of_each_other(tmp_path):
     assert row.trials == 2 * 8 * 7 * 2
 
 
+def test_a_number_may_be_spelled_in_several_ways(tmp_path):
+    rows = graded(2, (-1, 0.3, 1000, ""), "1") + graded(2, ("-1,0", 0.1 + 0.2, "1e+03", "NA"), "2")
+    observer = toys.Sees(id=1)
+    trials = thresholds(observer, toys.write_set(tmp_path, rows), function=attr_eval.trials)
+    assert trials["step"].value_counts().to_dict() == {1.3: 16, 999.7: 16, 1001: 16}
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
         (graded(2, variants="1"), "16 images with no second view at the same blur"),
+        (graded(2, (1, 2, 3, "1,500")), "has '1,500' among its numbers"),
         (graded(1, range(41)), "has 41 values, and a ladder may have 40"),
     ],
 )

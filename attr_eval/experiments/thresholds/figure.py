@@ -140,7 +140,8 @@ def _strip(axes: Axes, panel: Panel, width: float) -> None:
             box = middle - TILE / width / 2, -(AXIS + row * TILE) / PLOT, TILE / width, TILE / PLOT
             tile = axes.inset_axes(box)
             tile.imshow(np.asarray(Image.open(io.BytesIO(b64decode(file)))))
-            tile.set_axis_off()
+            tile.set(xticks=[], yticks=[])
+            tile.spines[:].set(visible=True, color=FAINT)
         bottom = -(AXIS + 2 * TILE + 0.01) / PLOT
         where = {"ha": "center", "va": "top", "transform": axes.transAxes}
         axes.text(middle, bottom, _short(step), where, size=6, color=GRAY)

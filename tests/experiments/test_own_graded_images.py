@@ -84,7 +84,7 @@ def test_a_number_may_be_spelled_in_several_ways(tmp_path):
     ("rows", "message"),
     [
         (graded(2, variants="1"), "16 images with no second view at the same blur"),
-        (graded(2, (1, 2, 3, "1,500")), "has '1,500' among its numbers"),
+        (graded(2, (1, 2, 3, "high")), "has 'high' among its numbers"),
         (graded(1, range(41)), "has 41 values, and a ladder may have 40"),
     ],
 )

@@ -84,7 +84,8 @@ class Harness:
         if case.mode == BY_TEXT and case.model in self.specs:
             prompts = prompts_of(trials.words, self.options.prompt)
             found["unknown_words"] = unknown_words(self.embedder(case.model), prompts)
-        if case.seed == experiment.seeds[0] and measured.accuracy is not None and not case.layer:
+        is_output = case.model in self.specs and not case.layer
+        if case.seed == experiment.seeds[0] and measured.accuracy is not None and is_output:
             found["lost_trials"] = error_examples(trials, scores)
         return measured.model_copy(update=found)
 

@@ -104,6 +104,11 @@ class Selector:
                 )
             )
         ]
+        # The audit is of --stimuli, which it would render for nothing if no case shows them.
+        shown = {test.images for test in tests.values() if isinstance(test, Case)}
+        asked_for = "audit" in f"{keyword} {config.getoption('markexpr')}".lower()
+        if shown and shown.isdisjoint(session.harness.stimuli.sources) and not asked_for:
+            unwanted += [item for item in tests if item.get_closest_marker("audit")]
         config.hook.pytest_deselected(items=unwanted)
         items[:] = [item for item in items if item not in unwanted]
         _require_cases_of_added_models(config, self._worker.options.models, models)

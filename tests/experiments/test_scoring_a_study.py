@@ -82,10 +82,16 @@ def test_a_whole_run_with_people(study, trials, right, answers, tmp_path):
     done = running.run(
         tmp_path / "run",
         *("--study", study, "--answers", f"group={named}", "--trials"),
-        *("--model", "toy=python:studies:wrong_on_apples", "-k", "toy or group"),
+        *(
+            "--model",
+            "toy=python:studies:wrong_on_apples",
+            "-k",
+            "not (cvcl or dino or clip or siglip or resnext)",
+        ),
         PYTHONPATH=running.TESTS / "experiments",
     )
     assert done.status == 0, done.output
+    assert done.run["audit"] == []
     measured = {it["case"]["model"]: it["measurement"] for it in done.run["cases"]}
     [row] = [row for row in done.rows if row["model"] == "group"]
     each = [100 * np.mean([it for it in answers if it is not None]) for answers in right]

@@ -30,7 +30,7 @@ LADDER = thresholds.EXPERIMENT.name  # The mode of trials from a ladder.
 
 class SameTrials(Experiment):
     name = "study"
-    title = "People and models on the same trials"
+    title = "People and models"
     description = (
         "On the two-choice trials of a study, does a model do as well as people, and does it err "
         "on the same ones? Error consistency is Cohen's kappa on right and wrong answers."
@@ -76,7 +76,7 @@ class SameTrials(Experiment):
 
     def place(self, task: Task) -> Place:
         if task.mode == LADDER:
-            title = "Thresholds of people and models"
+            title = "Thresholds beside people's"
             return Place(f"{self.name}-{LADDER}", title, task.attribute, self.description)
         return super().place(task)
 
@@ -114,19 +114,24 @@ class SameTrials(Experiment):
                     yield f"Error consistency with {group}, on {title}: {', '.join(known)}."
 
     def remarks(self, results: Results) -> Iterator[str]:
-        sizes: dict[str, list[tuple[int, int]]] = {}
+        sizes: dict[str, int] = {}
+        faultless = set()
         for result in results.measured:
             if result.task.experiment == self.name and (pooled := result.pooled):
-                count = pooled.parts.get("accuracy", pooled).details.get("participants")
-                if isinstance(count, int):
-                    unanswered = pooled.left_out.get("unanswered trials", 0)
-                    sizes.setdefault(result.name, []).append((count, unanswered))
-        for name, counts in sizes.items():
-            people, missing = zip(*counts, strict=True)
+                accuracy = pooled.parts.get("accuracy", pooled)
+                if isinstance(count := accuracy.details.get("participants"), int):
+                    sizes[result.name] = max(count, sizes.get(result.name, 0))
+                elif accuracy.value == 100 and _groups_in([result]):
+                    faultless.add(result.name)
+        for name, count in sizes.items():
             yield (
-                f"{name} is a group of {counted(max(people), 'participant')}, with "
-                f"{counted(sum(missing), 'unanswered trial')} left out. Its intervals are over "
+                f"{name} is a group of {counted(count, 'participant')}. Its intervals are over "
                 "participants, and a model's over classes."
+            )
+        if faultless:
+            yield (
+                "In a test where a model makes no error, its error consistency cannot be other "
+                f"than 0. This concerns {', '.join(sorted(faultless))}."
             )
 
 

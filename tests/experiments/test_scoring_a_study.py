@@ -161,6 +161,7 @@ def test_people_get_a_threshold_on_a_ladder(tmp_path):
         lambda rows, path: rows.astype({"trial": float}).iloc[::-1].to_csv(path),
         lambda rows, path: rows.rename(columns=str.title).replace("left", " Left").to_csv(path),
         lambda rows, path: pd.concat([rows[:50], rows]).to_csv(path, na_rep="NA"),
+        lambda rows, path: path.write_text(rows.to_csv(index=False) + "Total,4515,\n"),
         lambda rows, path: rows.dropna().to_excel(path, engine="openpyxl"),
     ],
 )

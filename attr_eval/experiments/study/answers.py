@@ -14,6 +14,7 @@ from attr_eval.stimuli.sheet import Sheet
 
 MAX_PARTICIPANTS = 2000  # Error consistency compares every pair of them.
 SIDES = ("left", "right")
+TOTALS = ("total", "totals", "sum")  # A spreadsheet's last row, whose sum may pass for a trial.
 type Choices = dict[str, dict[int, str]]  # By participant, and by the trial's place.
 
 
@@ -40,6 +41,8 @@ def _read(path: Path, study: Study, group: Choices) -> None:
     problems, answered = [], False
     for number, cells in sheet:
         who, choice = clean_label(cells["participant"], ""), clean_label(cells["choice"], "choice")
+        if who in TOTALS and not choice:
+            continue
         place = places.get(clean_label(cells["trial"], "trial"))
         if clean_label(cells.get("study", ""), "study") not in {"", study.id}:
             problem = f"is from the study {cells['study']!r}, and this one is {study.id!r}"

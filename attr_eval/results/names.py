@@ -16,7 +16,7 @@ PAPER_MODELS = {
     "resnext": "ResNeXt",
 }
 INFANT_MODELS = ("cvcl", "dino_infant")
-MODE_NAMES = {"prototype": "by prototype", "textvision": "by text"}
+MODE_NAMES = {"prototype": "by prototype", "textvision": "by text", "thresholds": "threshold"}
 
 # Okabe and Ito's colors for the paper's models, warm for the infant-trained two. The added
 # colors are light enough to show an error bar, and under simulated color blindness (Machado's

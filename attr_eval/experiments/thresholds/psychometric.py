@@ -65,9 +65,12 @@ class Answers:
             return -float(self._likelihood(right, wrong, *np.exp(logs)))
 
         grid = self._grid(GRID // 10)
-        start = grid[:, self._likelihood(right, wrong, *grid[..., None]).argmax()]
+        start = np.log(grid[:, self._likelihood(right, wrong, *grid[..., None]).argmax()])
         bounds = np.log([grid.min(axis=1), grid.max(axis=1)]).T
-        best = minimize(misfit, np.log(start), method="L-BFGS-B", bounds=bounds, tol=1e-10)
+        # L-BFGS-B would wake BLAS's threads at every turn, and take eight times as long.
+        inwards = np.diag(np.copysign(0.1, bounds.mean(axis=1) - start))
+        options = {"initial_simplex": [start, *(start + inwards)]}
+        best = minimize(misfit, start, method="Nelder-Mead", bounds=bounds, options=options)
         return Curve(*np.exp(best.x).tolist())
 
     def interval(self) -> tuple[float, float] | None:

@@ -39,8 +39,14 @@ MARKS: dict[str, dict[str, Any]] = {
         "markeredgecolor": INK,
         "markeredgewidth": 0.8,
     },
-    "pixels": {"color": GRAY, "linewidth": 1.3, "linestyle": (0, (1, 1))},
-    "untrained": {"color": GRAY, "linewidth": 1.0},
+    "pixels": {"color": GRAY, "linewidth": 0.9, "marker": "s", "markersize": 2.5},
+    "untrained": {
+        "color": GRAY,
+        "linewidth": 0.9,
+        "marker": "o",
+        "markersize": 3,
+        "markerfacecolor": "white",
+    },
 }
 SD, INTERVAL, CHANCE, PAPER, *_ = MARKS
 GAP = float("nan")  # Breaks a line, so that one artist draws a mark for every bar.
@@ -106,7 +112,7 @@ def bar_chart(exhibit: Exhibit) -> Chart:
         for title, panel in exhibit.panels.items()
     ]
     names = [(model_name(model), custom) for model, custom in rows.items()]
-    caption = f"{exhibit.title}, with a bar for each model."
+    caption = f"{exhibit.title}: a bar for each model."
     return Chart(exhibit.stem, caption, figure_of, Bars(exhibit.title, names, panels))
 
 

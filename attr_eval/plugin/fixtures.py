@@ -22,7 +22,7 @@ def harness(pytestconfig: pytest.Config) -> Harness:
 def verify(request: pytest.FixtureRequest) -> Callable[[Case | Check], None]:
     """Record a case, a claim or an audit check, and end the test as its verdict says.
 
-    A case must be valid, within the paper's range, and no worse than the baseline.
+    A case must be valid, near the paper's value, and no worse than the baseline.
     """
     worker = request.config.stash[WORKER]
     return lambda test: _conclude(deciding(worker.run(request.node.nodeid, test)))

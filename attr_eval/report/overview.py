@@ -35,7 +35,10 @@ def overview_of(results: Results) -> Overview:
     names = list(dict.fromkeys(each.name for each in results.measured))
     held = [each for each in results.measured if each.tolerance]
     verdicts: list[Verdict] = [each.verdict for each in held]
-    who = joined(names) if len(names) <= MAX_IN_TITLE else counted(len(names), "model")
+    who = joined(names)
+    if len(names) > MAX_IN_TITLE:
+        models = {each.task.model for each in results.measured} & results.run.models.keys()
+        who = counted(len(models), "model") + " and people" * (len(models) < len(names))
     return Overview(
         title=f"Telling visual attributes apart: {who}" if names else "Nothing was measured",
         tested=joined(names),

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import NamedTuple
@@ -54,7 +55,7 @@ MEANINGS = {
 }
 FILTERS = (
     names.number, names.span, names.counted, names.with_count, names.listed_counts,
-    names.full_title, names.with_unit, error_analysis.spread, error_analysis.confusions,
+    names.full_title, names.value_with_unit, error_analysis.spread, error_analysis.confusions,
     error_analysis.commonest_mistakes, gallery.data_address, images_title,
 )  # fmt: skip
 
@@ -81,7 +82,10 @@ def page_of(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {each.__name__: each for each in (*FILTERS, as_setting)}
+    environment.filters |= {each.__name__: each for each in (*FILTERS, as_setting, sentence_parts)}
+    # A model with no result at all is named at the top, and again only for the paper's value.
+    found = {each.task.model for each in results.measured}
+    environment.tests["noteworthy"] = lambda it: it.task.model in found or it.paper is not None
     environment.globals |= {"tones": TONES, "meanings": MEANINGS, "thumbnails": thumbnails}
     environment.globals |= {"results": results, "baselines": names.BASELINE_COLORS}
     script = files("attr_eval.report").joinpath("templates/page.js").read_text("utf-8")
@@ -109,6 +113,12 @@ def page_of(
         samples=gallery.chosen_samples(run.images, thumbnails),
         word_groups=word_groups(run.vocabulary) if run.vocabulary else [],
     )
+
+
+def sentence_parts(finding: str) -> tuple[str, ...]:
+    """A finding's subject, what it says, and the numbers in brackets at its end."""
+    parts = re.fullmatch(r"(.{1,80}?: )?(.*?)( \([^()]*\d[^()]*\)\.)?", finding, re.DOTALL)
+    return parts.groups("") if parts else ("", finding, "")
 
 
 def as_setting(value: object) -> str:

@@ -1,6 +1,6 @@
 """What the terminal shows: each model's table as it is done, and the summary that ends a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from attr_eval.core.run import Run
 from attr_eval.report.caveats import gaps, remarks, validity_only
@@ -39,7 +39,6 @@ def model_table(run: Run, model: str) -> str:
 
 def summary(run: Run) -> str:
     results = Results(run)
-    findings = [line for each in experiments_of(run).values() for line in each.findings(results)]
     blocks = [
         *_tables(results),
         Leaderboard.of(results).lines(),
@@ -47,11 +46,18 @@ def summary(run: Run) -> str:
         _audit(run),
         _gaps(results),
         _paragraphs(remarks(results)),
-        ["Findings", *_paragraphs(findings, "  ")] if findings else [],
+        *_findings(results),
         _totals(results),
         comparison_text(run.comparison, results.custom).splitlines() if run.comparison else [],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _findings(results: Results) -> Iterator[list[str]]:
+    for name, experiment in experiments_of(results.run).items():
+        if found := list(experiment.findings(results)):
+            opening = f"Findings: {experiment.title or name}. {experiment.description}"
+            yield [*wrapped(opening, hang=""), *_paragraphs(found, "  ")]
 
 
 def _paragraphs(texts: Sequence[str], indent: str = "") -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from attr_eval.core.case import Task
+from attr_eval.core.case import BY_PROTOTYPE, Task
 from attr_eval.core.measurement import ACCURACY, Measurement, Quantity
 
 type Bounds = tuple[float | None, float | None]
@@ -54,16 +54,21 @@ def _paler(color: str, share: float) -> str:
 
 def task_title(task: Task) -> str:
     """What is tested, such as "color by prototype", without the model and the protocol."""
-    detail = f" (“{task.adjective}”)" if task.adjective else ""
-    mode, layer = MODE_NAMES.get(task.mode, f"by {task.mode}"), task.layer and f" at {task.layer}"
-    photos = " on photos" if task.images == "photos" else ""
-    return f"{task.attribute} {mode}{detail}{photos}{layer}"
+    return _title(task, with_mode=True, kind="")
 
 
 def full_title(task: Task) -> str:
-    """Tells a task from all others of its model, such as "color by text (released)"."""
-    kind = task.protocol or ("" if task.experiment == task.mode else task.experiment)
-    return task_title(task) + (f" ({kind})" if kind else "")
+    """Tells a task from all others of its model: "color by text (released)", "hue (thresholds)"."""
+    # An experiment with one way of testing leaves the mode at its default, or gives it its name.
+    is_plain = task.mode in {task.experiment, BY_PROTOTYPE} and not (task.protocol or task.layer)
+    return _title(task, with_mode=not is_plain, kind=task.protocol or task.experiment)
+
+
+def _title(task: Task, with_mode: bool, kind: str) -> str:
+    mode = f" {MODE_NAMES.get(task.mode, f'by {task.mode}')}" * with_mode
+    photos, layer = " on photos" * (task.images == "photos"), task.layer and f" at {task.layer}"
+    detail = ", ".join(filter(None, [task.adjective and f"“{task.adjective}”", kind]))
+    return f"{task.attribute}{mode}{photos}{layer}" + (detail and f" ({detail})")
 
 
 def number(value: float | None, metric: Quantity = ACCURACY) -> str:
@@ -75,16 +80,27 @@ def number(value: float | None, metric: Quantity = ACCURACY) -> str:
     return f"{value:z.{3 if abs(value) < 2 else 2}f}"
 
 
-def with_unit(text: str, metric: Quantity) -> str:
-    return f"{text}{'' if metric.unit in {'%', '°'} else ' '}{metric.unit}".strip()
-
-
 def metric_title(metric: Quantity) -> str:
     return metric.name + (f" ({metric.unit})" if metric.unit else "")
 
 
+def value_text(measured: Measurement) -> str:
+    """A value at the end of what could be measured is only a limit."""
+    if measured.value is None:
+        return "none"
+    is_limit = (
+        measured.bounds == (None, measured.value) or measured.details.get("reached") == "under"
+    )
+    return "under " * is_limit + number(measured.value, measured.metric)
+
+
+def value_with_unit(measured: Measurement) -> str:
+    unit = "" if measured.value is None else measured.metric.unit
+    return f"{value_text(measured)}{'' if unit in {'%', '°'} else ' '}{unit}".strip()
+
+
 def with_interval(measured: Measurement) -> str:
-    value = number(measured.value, measured.metric)
+    value = value_text(measured)
     return f"{value} ({span(measured.interval, measured.metric)})" if measured.interval else value
 
 

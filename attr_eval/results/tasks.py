@@ -17,7 +17,8 @@ from attr_eval.results.names import (
     model_name,
     number,
     span,
-    with_unit,
+    value_text,
+    value_with_unit,
 )
 
 # Several seeds, or the parts of a claim, are summed up by the first of these that any one has.
@@ -83,7 +84,7 @@ class TaskResult:
         if self.pooled is None:
             return MISSING
         sd = "" if self.pooled.sd is None else f" ± {number(self.pooled.sd, self.metric)}"
-        return "none" if self.pooled.value is None else number(self.pooled.value, self.metric) + sd
+        return value_text(self.pooled) + sd
 
     @property
     def metric(self) -> Quantity:
@@ -91,9 +92,7 @@ class TaskResult:
 
     @property
     def with_unit(self) -> str:
-        if self.pooled is None or self.pooled.value is None:
-            return self.mean_and_sd
-        return with_unit(number(self.pooled.value, self.metric), self.metric)
+        return value_with_unit(self.pooled) if self.pooled else MISSING
 
     @property
     def interval_text(self) -> str:

@@ -86,7 +86,7 @@ def measured(task, seeds=(0, 1, 2), origin="builtin", verdict=None, reason="", *
     results = []
     for seed in seeds:
         found = measurement(task.at(seed), **options)
-        inside = expected and expected.low <= found.accuracy <= expected.high
+        inside = expected and expected.low <= found.value <= expected.high
         judged = verdict or ("agrees" if inside else "deviates" if expected else "no range")
         results.append(
             CaseResult(

@@ -129,6 +129,23 @@ def test_axe_finds_no_barrier(make, scheme, viewport, opened):
     assert {each["id"]: each["nodes"][0]["html"][:200] for each in found} == {}
 
 
+@pytest.mark.parametrize("viewport", [PHONE, DESKTOP])
+def test_a_bar_and_its_marks_lie_where_their_numbers_say(viewport, opened):
+    bar = opened(six_models, viewport=viewport).locator(f'[data-task="{CLIP_COLOR.id}"] .bar')
+    whole = bar.bounding_box()
+
+    def ends(mark):
+        box = bar.locator(mark).bounding_box()
+        start = box["x"] - whole["x"]
+        return [100 * each / whole["width"] for each in (start, start + box["width"])]
+
+    value = measured(CLIP_COLOR, [0])[0].measurement.value
+    assert ends(".value") == pytest.approx([0, value], abs=1)
+    assert ends(".tolerance") == pytest.approx([55.2, 79.2], abs=1)
+    assert sum(ends(".paper")) / 2 == pytest.approx(67.2, abs=1)
+    assert ends(".chance")[0] == pytest.approx(25, abs=1)
+
+
 def test_the_cases_are_filtered_and_sorted_by_keyboard(opened):
     page = opened(six_models)
     page.get_by_role("searchbox").focus()

@@ -228,6 +228,11 @@ def test_untested_columns_and_padded_images_are_mentioned():
     assert "synthetic" not in text
 
 
+def test_a_value_at_the_end_of_its_scale_is_shown_as_a_limit():
+    cases = measured(CLIP_COLOR, [0], metric=REACH, value=1.02, bounds=(None, 1.02))
+    assert "color CLIP under 1.020" in flat(summary(run_of(cases)))
+
+
 def test_a_users_experiment_has_its_own_title_metric_and_digits():
     text = flat(summary(run_of(own_experiment("mine"), experiments=OWN)))
     assert "How far? reach (ratio) 95% interval size by match mine 1.115 over 1.050" in text

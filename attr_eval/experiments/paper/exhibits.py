@@ -48,18 +48,18 @@ def remarks(results: Results) -> Iterator[str]:
     for model in results.custom:
         yield (
             f"{results.name(model)} ran on a file that was given with --weights. "
-            "The paper's ranges still apply to it."
+            "It is still held to the paper's values."
         )
     for kind, images in run.images.items():
         what = {"synthetic": "images", "photos": "photos"}.get(kind)
         if what and images.origin == "own":
-            yield f"The {what} are the user's own, so no paper range applies."
+            yield f"The {what} are the user's own, so no tolerance applies."
         elif what and images.standard is False:
-            yield f"The {what} are not the default or a published set, so no paper range applies."
+            yield f"The {what} are not the default or a published set, so no tolerance applies."
         elif what and images.standard and len(images.classes) < MIN_CLASSES:
-            yield f"The {what} have under {MIN_CLASSES} classes, so no paper range applies."
+            yield f"The {what} have under {MIN_CLASSES} classes, so no tolerance applies."
     if run.protocol.prompt != DEFAULT_PROMPT:
-        yield f"The prompt is “{run.protocol.prompt}”, so no paper range applies to text."
+        yield f"The prompt is “{run.protocol.prompt}”, so no text test is held to the paper."
     for model in {
         it.task.model: None for it in results.measured if it.tolerance and it.task.mode == BY_TEXT
     }:

@@ -26,7 +26,11 @@ PROTOCOLS = ("released", "described")
 class Paper(Experiment):
     name = "paper"
     title = "The paper's benchmark"
-    description = "Does a model tell colors, sizes and textures apart within a class of objects?"
+    description = (
+        "Does a model tell colors, sizes and textures apart within a class of objects? “Seeing” is "
+        "how often it picks right between two objects of one form, and “weighing” how often when "
+        "the wrong one has the probe's form. Guessing scores 50 on both."
+    )
 
     def tasks(self, harness: Harness) -> Iterator[Task]:
         source = harness.stimuli.sources["synthetic"]

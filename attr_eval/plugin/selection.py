@@ -88,27 +88,25 @@ class Selector:
     def _plan(self, config: pytest.Config, items: list[pytest.Item]) -> Message:
         session, keyword = self._worker.session, config.getoption("keyword")
         tests = {item: test for item in items if (test := subject_of(item))}
-        models = {test.model for test in tests.values() if isinstance(test, Case)}
+        cases = [test for test in tests.values() if isinstance(test, Case)]
+        models, shown = {case.model for case in cases}, {case.images for case in cases}
+        asked_for = f"{keyword} {config.getoption('markexpr')}".lower()
+
+        def is_unwanted(item: pytest.Item, check: Check) -> bool:
+            if item.get_closest_marker("audit") and "audit" not in asked_for:
+                # It is of --stimuli, which it would render for nothing if no case shows them.
+                return bool(shown) and shown.isdisjoint(session.harness.stimuli.sources)
+            if item.get_closest_marker("claim") and "claim" not in asked_for:
+                # `-k clip` matches claim4-clip-siglip too, but is no wish to run SigLIP.
+                needs_others = bool(keyword and models) and not models.issuperset(check.models)
+                return needs_others or DEFAULT_EXPERIMENT not in session.chosen
+            return False
+
         unwanted = [
             item
             for item, test in tests.items()
-            if item.get_closest_marker("claim")
-            and (
-                DEFAULT_EXPERIMENT not in session.chosen
-                # `-k clip` matches claim4-clip-siglip too, but is no wish to run SigLIP.
-                or (
-                    models
-                    and keyword
-                    and "claim" not in keyword.lower()
-                    and not models >= {*_models(test)}
-                )
-            )
+            if not isinstance(test, Case) and is_unwanted(item, test)
         ]
-        # The audit is of --stimuli, which it would render for nothing if no case shows them.
-        shown = {test.images for test in tests.values() if isinstance(test, Case)}
-        asked_for = "audit" in f"{keyword} {config.getoption('markexpr')}".lower()
-        if shown and shown.isdisjoint(session.harness.stimuli.sources) and not asked_for:
-            unwanted += [item for item in tests if item.get_closest_marker("audit")]
         config.hook.pytest_deselected(items=unwanted)
         items[:] = [item for item in items if item not in unwanted]
         _require_cases_of_added_models(config, self._worker.options.models, models)
@@ -121,10 +119,6 @@ class Selector:
             items[at] = item
         named = {item.nodeid: tests[item] for item in ordered}
         return Message(plan=session.plan(named, keyword, config.getoption("markexpr")))
-
-
-def _models(test: Case | Check) -> list[str]:
-    return [test.model] if isinstance(test, Case) else list(test.models)
 
 
 def _turn(test: Case | Check, order: list[str]) -> int:

@@ -48,7 +48,8 @@ class Keywords(TypedDict, total=False):
     answers: Mapping[str, Several[PathLike]]
     color_survey: PathLike
     classes: Several[str]
-    prompt: str
+    prompt: Several[str]
+    words: PathLike
     turn: float
     accelerator: str
     precision: str
@@ -112,9 +113,11 @@ def _session(encoder: object, keywords: Keywords) -> Iterator[Session]:
     tested = [clean_column(each) for each in _as_list(keywords.get("attributes", ()))]
     if "study" in keywords:  # Its attributes are its own, whatever the stimuli are.
         of_experiments.update(tested)
-    passed_on = {"stimuli", "photos", "study", "color_survey", "prompt", "accelerator", "precision"}
+    passed_on = {"stimuli", "photos", "study", "color_survey", "words", "accelerator", "precision"}
     plain: dict[str, Any] = {k: os.fspath(v) for k, v in dict(keywords).items() if k in passed_on}  # type: ignore[call-overload]
+    prompt = keywords.get("prompt", ())  # Never split, since a prompt may hold commas.
     options = RunOptions(
+        prompts=(prompt,) if isinstance(prompt, str) else tuple(prompt),
         classes=",".join(_as_list(keywords.get("classes", ()))),
         attributes=tuple(it for it in tested if it not in {*ATTRIBUTES, "class", *of_experiments}),
         experiments=tuple(names),

@@ -27,7 +27,10 @@ class Options:
     )
     study: str = _option("", "DIR", "score on the trials of this folder of `attr-eval study`")
     color_survey: str = _option("", "FILE", "for naming: a copy of the xkcd survey, c3_data.json")
-    prompt: str = _option(DEFAULT_PROMPT, "TEMPLATE", f'the prompt (default "{DEFAULT_PROMPT}")')
+    prompts: tuple[str, ...] = _option(
+        (), "TEMPLATE", f'default "{DEFAULT_PROMPT}"; several make an ensemble', flag="prompt"
+    )
+    words: str = _option("", "FILE", "other words for some labels: english, or a table")
     turn: str = _option("", "DEGREES", "between the two views of a ladder (default 15)")
     accelerator: str = _option("auto", "DEVICE", "auto (default), cpu, cuda[:N] or mps")
     precision: str = _option("fp32", "TYPE", "fp32 (default), bf16 or fp16")

@@ -25,6 +25,7 @@ class Quantity(Record):
 
 
 ACCURACY = Quantity(name="accuracy")
+PROMPT_SPREAD, KNOWN_CLASSES = "prompt_spread", "known_classes"  # Parts of a case by text.
 
 
 class ValueResult(Record):

@@ -62,7 +62,8 @@ class Selection(Record):
 
 class ProtocolRecord(Record):
     version: int
-    prompt: str
+    prompt: str | list[str]  # Several are an ensemble.
+    words: dict[str, str] = {}  # The word map.
 
 
 class Word(Record):

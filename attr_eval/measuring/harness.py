@@ -20,9 +20,10 @@ from attr_eval.embeddings.pool import DevicePool
 from attr_eval.errors import AttrEvalError, InvalidMeasurement, ModelError, NotMeasurable
 from attr_eval.machine.devices import check_accelerator
 from attr_eval.measuring.experiment import Experiment, Needs
-from attr_eval.measuring.prompts import check_prompt, prompts_of, unknown_words
+from attr_eval.measuring.prompts import Wording, unknown_words
 from attr_eval.measuring.questions import Answers, Questions
 from attr_eval.measuring.stimuli import Stimuli
+from attr_eval.measuring.text_parts import known_class_parts, prompt_parts
 from attr_eval.measuring.vectors import image_vectors, prompt_vectors
 from attr_eval.models.catalog import PAPER_MODELS
 from attr_eval.models.model import Model, check_precision, is_present, locate, reads_text
@@ -39,10 +40,10 @@ class Harness:
         stimuli: Stimuli,
         pool: DevicePool,
     ) -> None:
-        check_prompt(options.prompt)
         check_accelerator(options.accelerator)
         check_precision(options.precision)
         self.options = options
+        self.wording = Wording.of(options, stimuli.sources.values())
         self.specs = specs
         self.stimuli = stimuli
         self.pool = pool
@@ -82,12 +83,28 @@ class Harness:
         }
         found: dict[str, object] = {"left_out": {why: n for why, n in left_out.items() if n}}
         if case.mode == BY_TEXT and case.model in self.specs:
-            prompts = prompts_of(trials.words, self.options.prompt)
-            found["unknown_words"] = unknown_words(self.embedder(case.model), prompts)
+            embedder = self.embedder(case.model)
+            found["unknown_words"] = unknown_words(embedder, self.wording.prompts(trials.words))
+            found["parts"] = {
+                **measured.parts,
+                **prompt_parts(self._with_each_prompt(case, trials)),
+                **known_class_parts(measured, trials, embedder, self.wording),
+            }
         is_output = case.model in self.specs and not case.layer
         if case.seed == experiment.seeds[0] and measured.accuracy is not None and is_output:
             found["lost_trials"] = error_examples(trials, scores)
         return measured.model_copy(update=found)
+
+    def _with_each_prompt(self, case: Case, trials: Trials) -> dict[str, Measurement]:
+        """What each template of an ensemble measures by itself."""
+        if len(self.wording.templates) == 1 or self.model(case.model).is_chat:
+            return {}
+        experiment, alone, found = self.experiments[case.experiment], copy(self), {}
+        for template in self.wording.templates:
+            alone.wording = replace(self.wording, templates=(template,))
+            scores = experiment.scorer(case, trials, alone).score(trials)
+            found[template] = experiment.metric(case.task).measure(trials, scores)
+        return found
 
     def scored_trials(self, case: Case) -> tuple[Trials, Floats]:
         experiment = self.experiments[case.experiment]
@@ -100,9 +117,9 @@ class Harness:
     def scorer(self, case: Case, trials: Trials) -> Scorer:
         """The model's own similarity between probes and candidates."""
         if trials.words and isinstance(embedder := self.embedder(case.model), Answerer):
-            return Answers(embedder, {})
-        prompts = prompts_of(trials.words, self.options.prompt)
-        texts = prompt_vectors(self.embedder(case.model), prompts)
+            return Answers(embedder, self.wording)
+        prompts = self.wording.prompts(trials.words)
+        texts = prompt_vectors(self.embedder(case.model), prompts, len(self.wording.templates))
         images = self.vectors(case, trials.labels)
         if prompts and texts.shape[1] != images.shape[1]:
             raise InvalidMeasurement(
@@ -137,7 +154,7 @@ class Harness:
             sets = dict.fromkeys(each.labels for each in needs)
             embedder.expect(
                 [image for labels in sets for image in labels.images],
-                prompts_of([words for each in needs for words in each.words], self.options.prompt),
+                self.wording.prompts(words for each in needs for words in each.words),
                 layers=any(each.layers for each in needs),
             )
             self.embedders[name] = embedder
@@ -157,7 +174,7 @@ class Harness:
                 if any(each.words for each in experiment.needs(task, self)):
                     for seed in experiment.seeds:
                         trials = experiment.trials(task.at(seed), experiment.labels(task, self))
-                        yield from Questions(trials, {}).asked if len(trials) else ()
+                        yield from Questions(trials, self.wording).asked if len(trials) else ()
 
     def _locate(self, name: str) -> Model:
         if name not in self.specs:

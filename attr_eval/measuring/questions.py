@@ -1,6 +1,5 @@
 """What a chat model is asked in trials by text, and how its answers score them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ from attr_eval.core.labels import ABSENT
 from attr_eval.core.trials import Floats, Images, Prompts, Trials
 from attr_eval.embeddings.answers import Answerer, Asked
 from attr_eval.errors import NotMeasurable
+from attr_eval.measuring.prompts import Wording
 from attr_eval.models.encoder import Exchange
 
 ATTRIBUTE_QUESTION = "What {attribute} is the {object}? Answer with one word."
@@ -18,15 +18,15 @@ CLASS_QUESTION = "What is this object? Answer with its name only."
 class Questions:
     """Each image is asked each of its questions once, with every answer that is allowed."""
 
-    def __init__(self, trials: Trials, word_map: Mapping[str, str]) -> None:
+    def __init__(self, trials: Trials, wording: Wording) -> None:
         if {type(trials.probes), type(trials.candidates)} != {Images, Prompts}:
             raise NotMeasurable("A chat model can match words with single images only.")
-        posed = [_pose(trials.attribute, *words, word_map) for words in trials.words]
+        posed = [_pose(trials.attribute, *words, wording) for words in trials.words]
         questions, question_of = np.unique([it.question for it in posed], return_inverse=True)
         # A value that is never the target has no prompt, and still is a possible answer.
         never = np.setdiff1d(np.arange(len(trials.value_names)), trials.values[:, 0])
         others = [trials.value_names[code] for code in never]
-        allowed = [it.answer for it in posed] + [word_map.get(it, it) for it in others if it]
+        allowed = [it.answer for it in posed] + [wording.word(it) for it in others if it]
         answers, answer_of = np.unique(allowed, return_inverse=True)
 
         self._present = trials.choices != ABSENT
@@ -56,16 +56,16 @@ class Answers:
     """The scorer of a chat model."""
 
     answerer: Answerer
-    word_map: Mapping[str, str]
+    wording: Wording
 
     def score(self, trials: Trials) -> Floats:
-        questions = Questions(trials, self.word_map)
+        questions = Questions(trials, self.wording)
         return questions.scores(self.answerer.log_probabilities(questions.asked))
 
 
-def _pose(attribute: str, value: str, class_name: str, word_map: Mapping[str, str]) -> Exchange:
-    name = word_map.get(class_name, class_name)
+def _pose(attribute: str, value: str, class_name: str, wording: Wording) -> Exchange:
+    name = wording.word(class_name)
     if not value:
         return Exchange(CLASS_QUESTION, name)
     question = ATTRIBUTE_QUESTION.format(attribute=attribute, object=name or "object")
-    return Exchange(question, word_map.get(value, value))
+    return Exchange(question, wording.word(value))

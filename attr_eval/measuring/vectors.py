@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from attr_eval.core.case import OUTPUT
-from attr_eval.core.trials import Floats
+from attr_eval.core.trials import Floats, unit
 from attr_eval.embeddings.embedder import Embedder
 from attr_eval.errors import InvalidMeasurement
 from attr_eval.measuring.prompts import unknown_words
@@ -20,13 +20,16 @@ def image_vectors(embedder: Embedder, images: Sequence[LabelledImage], layer: st
     return vectors
 
 
-def prompt_vectors(embedder: Embedder, prompts: Sequence[str]) -> Floats:
+def prompt_vectors(embedder: Embedder, prompts: Sequence[str], ensemble: int) -> Floats:
+    """A unit vector for each `ensemble` prompts in a row: the direction of their mean."""
     if not prompts:
         return np.empty((0, 0), dtype=np.float32)
     vectors = embedder.prompts(prompts)
-    if len(prompts) > 1 and not unknown_words(embedder, prompts):  # Those are rightly all alike.
+    if len({*prompts}) > 1 and not unknown_words(embedder, prompts):  # Those are rightly all alike.
         _require_variety(vectors, embedder, "prompt")
-    return vectors
+    if ensemble == 1:
+        return vectors
+    return unit(vectors.reshape(-1, ensemble, vectors.shape[1]).mean(axis=1))
 
 
 def _require_variety(vectors: Floats, embedder: Embedder, what: str) -> None:

@@ -126,7 +126,7 @@ class Controller:
     def _print_table(self, model: str) -> None:
         reports = (report for each in self._builder.reports.values() for report in each)
         rows = [row for report in reports for row in report.rows if isinstance(row, CaseResult)]
-        start = empty_run(self._worker.options, "")
+        start = empty_run(self._worker.session.harness, "")
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if terminal and (table := model_table(start.model_copy(update={"cases": rows}), model)):
             self._bars.erase()
@@ -152,7 +152,7 @@ class Controller:
         if self._config.option.collectonly or not (builder.plan.rows or builder.reports):
             return
 
-        start = empty_run(worker.options, repeating_command(self._config, worker.options))
+        start = empty_run(worker.session.harness, repeating_command(self._config, worker.options))
         baseline = worker.session.baseline if worker.options.baseline else None
         worker.release()
         try:

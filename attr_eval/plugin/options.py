@@ -17,7 +17,8 @@ def add_options(parser: pytest.Parser) -> None:
     for flag in flags(RunOptions):
         group.addoption(f"--{flag.name}", dest=f"attr_eval_{flag.field}", **flag.arguments)
         name, help_text = flag.name.replace("-", "_"), f"the default of --{flag.name}"
-        if isinstance(flag.default, tuple):
+        # pytest.toml would refuse a single prompt, given as a string, where a list is declared.
+        if isinstance(flag.default, tuple) and flag.field != "prompts":
             parser.addini(name, help_text, "linelist")
         elif isinstance(flag.default, bool):
             parser.addini(name, help_text, "bool")
@@ -32,6 +33,8 @@ def read_options(config: pytest.Config) -> RunOptions:
         value = config.getoption(f"attr_eval_{flag.field}")
         if value is None:
             value = config.getini(flag.name.replace("-", "_"))
+            if isinstance(flag.default, tuple) and isinstance(value, str):
+                value = [line.strip() for line in value.splitlines() if line.strip()]
         values[flag.field] = value
     return options_from(SimpleNamespace(**values), RunOptions)
 

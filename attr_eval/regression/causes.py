@@ -78,7 +78,7 @@ def image_causes(kind: str, old: ImagesRecord, new: ImagesRecord) -> Iterator[st
 
 
 def protocol_causes(old: Run, new: Run) -> Iterator[str]:
-    if changed := list(_differences(old.protocol.model_dump(), new.protocol.model_dump())):
+    if changed := list(_differences(*(_flat(run.protocol.model_dump()) for run in (old, new)))):
         yield f"The protocol differs: {first_few(changed, MAX_NAMES)}."
 
 

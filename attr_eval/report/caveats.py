@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from attr_eval.core.rows import CaseResult, Verdict
 from attr_eval.errors import first_few
 from attr_eval.report.layout import experiments_of
+from attr_eval.report.wording import wording_remarks
 from attr_eval.results.names import counted, full_title, listed_counts, task_title
 from attr_eval.results.tasks import WITHOUT_NUMBER, Results
 
@@ -87,6 +88,7 @@ def remarks(results: Results) -> list[str]:
         *(line for each in experiments_of(results.run).values() for line in each.remarks(results)),
         *_of_models(results),
         *_unknown_words(results),
+        *wording_remarks(results),
         *_left_out(results),
         *_of_images(results),
     ]

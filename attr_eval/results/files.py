@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from attr_eval.core.measurement import KNOWN_CLASSES, PROMPT_SPREAD
 from attr_eval.core.run import FORMAT, Run
 from attr_eval.errors import RunFileError
 from attr_eval.results.migrations import migrate
@@ -18,7 +19,8 @@ from attr_eval.storage.spreadsheet import Cell, to_csv
 
 RUN_FILE, RESULTS_FILE, THUMBNAILS = "run.json", "results.csv", "thumbnails"
 MAX_BYTES = 500 * 2**20
-PARTS = ("seeing", "weighing")  # Those of a measurement's parts that have a column.
+# Those of a measurement's parts that have a column.
+PARTS = ("seeing", "weighing", PROMPT_SPREAD, KNOWN_CLASSES)
 COLUMNS = (
     "model", "attribute", "mode", "protocol", "seed", "images", "adjective",
     "accuracy", "chance", "trials", "outcome", "verdict", "ci_low", "ci_high", "classes",

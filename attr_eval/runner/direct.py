@@ -46,7 +46,7 @@ def run_cases(session: Session, cases: Sequence[Case], command: str) -> Run:
     builder = RunBuilder(session.plan({case.id: case for case in cases}))
     for case in cases:
         builder.add(case.id, session.report(case))
-    run = builder.build(empty_run(session.options, command))
+    run = builder.build(empty_run(session.harness, command))
     for row in run.cases:
         if row.verdict == "error":
             raise AttrEvalError(row.reason)

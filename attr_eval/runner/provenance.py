@@ -12,13 +12,12 @@ from attr_eval.core.run import (
     ClassRecord,
     ImagesRecord,
     ModelRecord,
-    ProtocolRecord,
     Run,
     Sample,
 )
-from attr_eval.core.trials import PROTOCOL_VERSION
 from attr_eval.embeddings.embedder import Embedder
-from attr_eval.options import Options, RunOptions, flags
+from attr_eval.measuring.harness import Harness
+from attr_eval.options import RunOptions, flags
 from attr_eval.stimuli.table import ImageSet, LabelledImage
 from attr_eval.storage.digests import digest_of
 
@@ -46,11 +45,12 @@ def repeating(options: RunOptions, *selection: str) -> str:
             words.append(f"--{flag.name}")
             continue
         for text in value if isinstance(value, tuple) else [value]:
-            words += [f"--{flag.name}", text if flag.field == "prompt" else without_folders(text)]
+            words += [f"--{flag.name}", text if flag.field == "prompts" else without_folders(text)]
     return shlex.join(words)
 
 
-def empty_run(options: Options, command: str) -> Run:
+def empty_run(harness: Harness, command: str) -> Run:
+    options = harness.options
     libraries = {"attr_eval": __version__, "python": platform.python_version()}
     for name in LIBRARIES:
         with suppress(PackageNotFoundError):
@@ -66,7 +66,7 @@ def empty_run(options: Options, command: str) -> Run:
             "precision": options.precision,
         },
         libraries=libraries,
-        protocol=ProtocolRecord(version=PROTOCOL_VERSION, prompt=options.prompt),
+        protocol=harness.wording.record(),
     )
 
 

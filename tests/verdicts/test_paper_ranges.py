@@ -117,9 +117,9 @@ def test_a_changed_prompt_or_manifest_has_no_range(verdicts, standard):
         Sees(class_=1, color=1, id=0.1),
         {"attributes": "color", "modes": "textvision"},
     )
-    assert verdicts(encoder, prompt="a {value} {class}", **selection) == {
-        ("color", "textvision"): "no range"
-    }
+    prompts = ["a {value} {class}", "{value} {class}"]
+    for wording in ({"prompt": prompts[0]}, {"prompt": prompts}, {"words": "english"}):
+        assert verdicts(encoder, **wording, **selection) == {("color", "textvision"): "no range"}
     header, _, *lines = standard.read_text().splitlines()
     standard.with_name("fewer.csv").write_text("\n".join([header, *lines]))
     found = verdicts(encoder, stimuli=standard.with_name("fewer.csv"), **selection)

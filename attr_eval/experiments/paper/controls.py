@@ -11,7 +11,6 @@ from attr_eval.core.rows import Expectation
 from attr_eval.errors import InvalidMeasurement, NotMeasurable
 from attr_eval.experiments.paper.ranges import PAPER_CHANCE, expectation
 from attr_eval.measuring.harness import Harness
-from attr_eval.options import DEFAULT_PROMPT
 from attr_eval.results.names import MODE_NAMES
 from attr_eval.stimuli.design import CLASS_TEST_CLASSES, MIN_CLASSES, QUICK_CLASSES
 
@@ -20,7 +19,7 @@ def applicable_range(task: Task, harness: Harness) -> Expectation | None:
     source = harness.stimuli.sources.get(task.images)
     if source is None or not source.standard:
         return None
-    if task.mode == BY_TEXT and harness.options.prompt != DEFAULT_PROMPT:
+    if task.mode == BY_TEXT and not harness.wording.is_default:
         return None
     # Fewer give no interval worth the name.
     if len({*harness.stimuli.classes} & {*source.classes}) < MIN_CLASSES:

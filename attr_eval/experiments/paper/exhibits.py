@@ -58,7 +58,11 @@ def remarks(results: Results) -> Iterator[str]:
             yield f"The {what} are not the default or a published set, so no tolerance applies."
         elif what and images.standard and len(images.classes) < MIN_CLASSES:
             yield f"The {what} have under {MIN_CLASSES} classes, so no tolerance applies."
-    if run.protocol.prompt != DEFAULT_PROMPT:
+    if run.protocol.words:
+        yield "A word map changed the prompts, so no text test is held to the paper."
+    if isinstance(run.protocol.prompt, list):
+        yield "The prompts are an ensemble, so no text test is held to the paper."
+    elif run.protocol.prompt != DEFAULT_PROMPT:
         yield f"The prompt is “{run.protocol.prompt}”, so no text test is held to the paper."
     for model in {
         it.task.model: None for it in results.measured if it.tolerance and it.task.mode == BY_TEXT

@@ -110,7 +110,7 @@ def _of_models(results: Results) -> Iterator[str]:
 def _of_images(results: Results) -> Iterator[str]:
     for kind, images in results.run.images.items():
         what = IMAGE_KINDS.get(kind, f"{kind} images")
-        if images.row_counts:
+        if len(images.row_counts) > 1:  # Otherwise all were used.
             yield f"Label rows of the {what}: {listed_counts(images.row_counts)}."
         if images.untested:
             yield (

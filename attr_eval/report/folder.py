@@ -6,7 +6,6 @@ from attr_eval.core.run import Run
 from attr_eval.figures.bars import bar_chart
 from attr_eval.figures.charts import pictures_of, write_pictures
 from attr_eval.report.comparison import comparison_markdown
-from attr_eval.report.gallery import Thumbnails
 from attr_eval.report.layout import exhibits_of, experiments_of
 from attr_eval.report.leaderboard import Leaderboard
 from attr_eval.report.page import Drawn, page_of
@@ -21,8 +20,8 @@ PAGE_FILE, COMPARISON_FILE = "report.html", "comparison.md"
 def write_reports(run: Run, folder: Path) -> None:
     """The page shows those of the run's thumbnails that `folder` already holds."""
     results, experiments = Results(run, folder / THUMBNAILS), experiments_of(run)
-    exhibits = exhibits_of(results)
-    tables = dict([*table_files(exhibits), *Leaderboard.of(results).files()])
+    exhibits, leaderboard = exhibits_of(results), Leaderboard.of(results)
+    tables = dict([*table_files(exhibits), *leaderboard.files()])
     for name, text in tables.items():
         write_atomically(folder / "tables" / name, text)
     if run.comparison:
@@ -38,5 +37,5 @@ def write_reports(run: Run, folder: Path) -> None:
                 # The page's own tables have bars, which fit any screen and either theme.
                 in_table = chart == bar_chart(exhibit) and exhibit.in_percent
                 figures[exhibit.stem].append(Drawn(chart, pictures, in_table))
-    page = page_of(results, exhibits, figures, tables, Thumbnails(results.thumbnails))
+    page = page_of(results, exhibits, figures, tables, leaderboard)
     write_atomically(folder / PAGE_FILE, page)

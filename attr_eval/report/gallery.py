@@ -11,8 +11,8 @@ from attr_eval.report.layout import attributes_first
 from attr_eval.results.exhibits import Exhibit
 from attr_eval.results.tasks import TaskResult
 
-# Of the thumbnails, before they are written as text.
-MAX_EXAMPLE_BYTES, MAX_PICTURE_BYTES, MAX_SAMPLE_BYTES = 700_000, 450_000, 120_000
+# Of the thumbnails, before they are written as text. `share` takes a part of the first two.
+MAX_EXAMPLE_BYTES, MAX_PICTURE_BYTES, MAX_SAMPLE_BYTES = 520_000, 400_000, 100_000
 MAX_EXAMPLES = 120
 MAX_EXAMPLES_OF_A_TASK = 2
 
@@ -36,7 +36,7 @@ class Thumbnails:
     def lacks_any_of(self, sides: Iterable[Shown]) -> bool:
         return any(shown.images and not self._file(shown) for shown in sides)
 
-    def how_many_fit(self, groups: Sequence[Iterable[Shown]], max_bytes: int) -> int:
+    def how_many_fit(self, groups: Sequence[Iterable[Shown]], max_bytes: float) -> int:
         for count, group in enumerate(groups):
             max_bytes -= sum(file.stat().st_size for file in map(self._file, group) if file)
             if max_bytes < 0:
@@ -62,7 +62,9 @@ class Example:
         return max(range(len(similarities)), key=lambda place: (similarities[place], place > 0))
 
 
-def chosen_examples(exhibits: Sequence[Exhibit], thumbnails: Thumbnails) -> list[Example]:
+def chosen_examples(
+    exhibits: Sequence[Exhibit], thumbnails: Thumbnails, share: float
+) -> list[Example]:
     """In the order of the figures. Each task gets one trial before any gets a second."""
     offers = []
     for exhibit in attributes_first(exhibits):
@@ -72,11 +74,13 @@ def chosen_examples(exhibits: Sequence[Exhibit], thumbnails: Thumbnails) -> list
             for turn, trial in enumerate(trials[:MAX_EXAMPLES_OF_A_TASK]):
                 offers.append(((turn, exhibit.protocol == "described"), Example(result, trial)))
     best = sorted(range(len(offers)), key=lambda place: offers[place][0])[:MAX_EXAMPLES]
-    count = thumbnails.how_many_fit([offers[at][1].sides for at in best], MAX_EXAMPLE_BYTES)
+    count = thumbnails.how_many_fit([offers[at][1].sides for at in best], share * MAX_EXAMPLE_BYTES)
     return [offers[at][1] for at in sorted(best[:count])]
 
 
-def chosen_pictures(exhibits: Sequence[Exhibit], thumbnails: Thumbnails) -> dict[str, list[Shown]]:
+def chosen_pictures(
+    exhibits: Sequence[Exhibit], thumbnails: Thumbnails, share: float
+) -> dict[str, list[Shown]]:
     """A measurement's own pictures, by task id. Each test gets one model's before any gets two."""
     offers = [
         (turn, result.task.id, result.pooled.pictures)
@@ -86,7 +90,9 @@ def chosen_pictures(exhibits: Sequence[Exhibit], thumbnails: Thumbnails) -> dict
         if result.pooled and result.pooled.pictures
     ]
     offers.sort(key=lambda offer: offer[0])
-    count = thumbnails.how_many_fit([pictures for *_, pictures in offers], MAX_PICTURE_BYTES)
+    count = thumbnails.how_many_fit(
+        [pictures for *_, pictures in offers], share * MAX_PICTURE_BYTES
+    )
     return {task: pictures for _, task, pictures in offers[:count]}
 
 

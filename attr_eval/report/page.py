@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from attr_eval.results.files import COLUMNS, RESULTS_FILE, result_rows
 from attr_eval.results.tasks import Results
 from attr_eval.storage.spreadsheet import to_csv
 
+MAX_BYTES = 5_000_000
 # A tone gives a color, and a sign that keeps it apart without color.
 TONES = {
     word: tone
@@ -71,10 +73,11 @@ def page_of(
     exhibits: Sequence[Exhibit],
     figures: Mapping[str, Sequence[Drawn]],
     table_files: Mapping[str, str],
-    thumbnails: gallery.Thumbnails,
+    leaderboard: Leaderboard,
 ) -> str:
     """`figures` goes by an exhibit's stem, and `table_files` by a file's name."""
     run, experiments = results.run, experiments_of(results.run)
+    thumbnails = gallery.Thumbnails(results.thumbnails)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("attr_eval.report"),
         autoescape=True,
@@ -89,7 +92,8 @@ def page_of(
     environment.globals |= {"tones": TONES, "meanings": MEANINGS, "thumbnails": thumbnails}
     environment.globals |= {"results": results, "baselines": names.BASELINE_COLORS}
     script = files("attr_eval.report").joinpath("templates/page.js").read_text("utf-8")
-    return environment.get_template("page.html").render(
+    render = partial(
+        environment.get_template("page.html").render,
         run=run,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -105,14 +109,20 @@ def page_of(
         files={**table_files, RESULTS_FILE: to_csv(COLUMNS, result_rows(run))},
         result_cells=tables.result_cells,
         columns_of=tables.columns_of,
-        leaderboard=Leaderboard.of(results),
+        leaderboard=leaderboard,
         claims=claims_of(results),
         breakdowns=error_analysis.breakdowns(exhibits),
-        examples=gallery.chosen_examples(exhibits, thumbnails),
-        pictures=gallery.chosen_pictures(exhibits, thumbnails),
         samples=gallery.chosen_samples(run.images, thumbnails),
         word_groups=word_groups(run.vocabulary) if run.vocabulary else [],
     )
+    for share in (1, 0.2):  # Pictures give way to numbers.
+        page = render(
+            examples=gallery.chosen_examples(exhibits, thumbnails, share),
+            pictures=gallery.chosen_pictures(exhibits, thumbnails, share),
+        )
+        if len(page.encode()) <= MAX_BYTES:
+            break
+    return page
 
 
 def sentence_parts(finding: str) -> tuple[str, ...]:

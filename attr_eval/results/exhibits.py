@@ -1,6 +1,7 @@
 """Results sorted into figures and tables."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from attr_eval.core.measurement import Quantity
 from attr_eval.results.names import metric_title
@@ -47,27 +48,27 @@ class Exhibit:
         label = "".join(sign for sign in self.place.label.lower() if sign.isalnum() or sign == "-")
         return "-".join(filter(None, [label, self.protocol]))
 
-    @property
+    @cached_property
     def results(self) -> list[TaskResult]:
         return [result for panel in self.panels.values() for result in panel]
 
-    @property
+    @cached_property
     def measured(self) -> list[TaskResult]:
         return [result for result in self.results if result.pooled]
 
-    @property
+    @cached_property
     def metric(self) -> Quantity | None:
         return next((result.pooled.metric for result in self.results if result.pooled), None)
 
-    @property
+    @cached_property
     def in_percent(self) -> bool:
         return all(result.metric.unit == "%" for result in self.measured)
 
-    @property
+    @cached_property
     def mixes_metrics(self) -> bool:
         return len({result.metric for result in self.measured}) > 1
 
-    @property
+    @cached_property
     def value_heading(self) -> str:
         metric = self.metric
         title = metric_title(metric) if metric and not self.mixes_metrics else "result"

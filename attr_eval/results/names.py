@@ -87,7 +87,7 @@ def metric_title(metric: Quantity) -> str:
 def value_text(measured: Measurement) -> str:
     """A value at the end of what could be measured is only a limit."""
     if measured.value is None:
-        return "none"
+        return "not reached" if "reached" in measured.details else "none"
     is_limit = (
         measured.bounds == (None, measured.value) or measured.details.get("reached") == "under"
     )
@@ -96,7 +96,7 @@ def value_text(measured: Measurement) -> str:
 
 def value_with_unit(measured: Measurement) -> str:
     unit = "" if measured.value is None else measured.metric.unit
-    return f"{value_text(measured)}{'' if unit in {'%', '°'} else ' '}{unit}".strip()
+    return f"{value_text(measured)}{'' if unit.startswith(('%', '‰', '°')) else ' '}{unit}".strip()
 
 
 def with_interval(measured: Measurement) -> str:
@@ -134,6 +134,7 @@ def listed_counts(counts: Mapping[str, int]) -> str:
 def with_count(verdict: str, count: int) -> str:
     """Such as "1 agrees" or "2 agree"."""
     plurals = {"agrees": "agree", "deviates": "deviate", "error": "errors"}
+    plurals["known deviation"] = "known deviations"
     return f"{count:,} {verdict if count == 1 else plurals.get(verdict, verdict)}"
 
 

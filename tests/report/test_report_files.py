@@ -278,8 +278,18 @@ def test_six_models_on_67_classes_take_under_5_mb(tmp_path):
     put_thumbnails(run, tmp_path)
     page = page_in(written(run, tmp_path))
     assert len(page.encode()) < 5_000_000
-    assert page.count("image/jpeg") > 60
+    assert page.count("image/jpeg") > 40
     assert "--embed-images" not in page
+
+
+def test_pictures_give_way_when_the_page_is_too_large(tmp_path, monkeypatch):
+    run = run_of([row for task in paper_tasks("clip") for row in measured(task, [0])])
+    put_thumbnails(run, tmp_path)
+    whole = page_in(written(run, tmp_path))
+    monkeypatch.setattr("attr_eval.report.page.MAX_BYTES", len(whole) - 1)
+    rows = page_rows(tmp_path)
+    assert 5 < page_in(written(run, tmp_path)).count("image/jpeg") < whole.count("image/jpeg") / 2
+    assert page_rows(tmp_path) == rows
 
 
 def test_files_hold_no_path_and_no_date_of_writing(mixed):

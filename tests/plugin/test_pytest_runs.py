@@ -59,9 +59,9 @@ def test_workers_give_the_same_rows_and_embed_each_image_once(serial, toy_set, t
 def test_an_encoder_without_a_fingerprint_is_shared_within_a_run_only(toy_set, tmp_path):
     log = tmp_path / "log"
     run(tmp_path / "a", *toy(toy_set, "unnamed"), "-n", 2, TOY_LOG=log)
-    assert len(log.read_text().split()) == 432 + CHECKED + 4
+    assert len(log.read_text().split()) == 432 + CHECKED
     run(tmp_path / "b", *toy(toy_set, "unnamed"), TOY_LOG=log)
-    assert len(log.read_text().split()) == 2 * (432 + 4)
+    assert len(log.read_text().split()) == 2 * (432 + CHECKED)
 
 
 def test_keywords_pick_only_what_they_name():

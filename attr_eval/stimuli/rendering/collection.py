@@ -67,6 +67,7 @@ class RenderedSource:
             settings=recorded,
             shapes=shapes,
             shareable=self.settings.shapes is None,
+            standard=self.standard,
         )
 
     def _draw(self, name: str) -> Iterator[Drawn]:

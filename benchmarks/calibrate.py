@@ -82,7 +82,7 @@ def sweep(folder):
     table = pd.read_csv(TABLE, dtype={"distance": str}) if TABLE.exists() else pd.DataFrame()
     done = {(row.distance, row.model) for row in table.itertuples()}
     for model in MODELS:
-        for distance in map(str, (20, NEAR, FAR, f"{RenderSettings().distance:g}", MODELLED)):
+        for distance in map(str, (20, 45, f"{RenderSettings().distance:g}", MODELLED)):
             if (distance, model) not in done:
                 found = accuracies(model, settings_file(folder, distance), SUBSET, ATTRIBUTES)
                 row = pd.DataFrame([{"distance": distance, "model": model, **found.round(2)}])

@@ -27,4 +27,4 @@ CLASS_TEST_CLASSES = (
     "toothpaste", "train", "tree", "tricycle",
 )  # fmt: skip
 QUICK_CLASSES = ("apple", "bell", "camera", "rabbit", "stool", "train")
-MIN_CLASSES = 4  # A class test needs the true class and three rivals.
+MIN_CLASSES = 4  # A class test needs the true class and three distractors.

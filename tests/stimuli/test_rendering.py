@@ -127,7 +127,7 @@ def test_another_process_and_cache_give_the_same_bytes(tmp_path):
     first, second = (
         {path.name: path.read_bytes() for path in (tmp_path / name).rglob("*.*")} for name in "ab"
     )
-    assert len(first) == 108 + 3
+    assert len(first) == 108 + 4  # A manifest, a contact sheet, the settings and the checksums.
     assert first == second
 
 

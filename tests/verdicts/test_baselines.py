@@ -23,7 +23,7 @@ def test_a_baseline_from_another_machine_passes_with_no_difference(old, toy_set,
     shutil.copytree(toy_set.parent, tmp_path / "elsewhere")
     baseline = tmp_path / "main.json"
     baseline.write_bytes(
-        (old.folder / "run.json").read_bytes().replace(b"\n", b"\r\n").replace(b".0,", b",")
+        (old.folder / "run.json").read_bytes().replace(b"\n", b"\r\n").replace(b"100.0,", b"100,")
     )
     arguments = toy(tmp_path / "elsewhere/manifest.csv", "good", "toy-")
     new = run(tmp_path / "run", *arguments, "--baseline", baseline, ATTR_EVAL_CACHE=tmp_path)

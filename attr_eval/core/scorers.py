@@ -1,10 +1,12 @@
 """A scorer gives each probe and candidate a number. The highest number is the trial's choice."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
+lazy from threadpoolctl import ThreadpoolController
 
 from attr_eval.core.draws import Uniform
 from attr_eval.core.labels import ABSENT
@@ -25,6 +27,11 @@ class Cosine:
     prompts: Floats  # and one for each of their words.
 
     def score(self, trials: Trials) -> Floats:
+        # The matrices are so small that further threads only wait, and spin if a core is busy.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._cosines(trials)
+
+    def _cosines(self, trials: Trials) -> Floats:
         """A block of one class's trials is read from one small similarity matrix."""
         probe_vectors = trials.probes.lookup(self.images, self.prompts)
         candidate_vectors = trials.candidates.lookup(self.images, self.prompts)
@@ -40,6 +47,11 @@ class Cosine:
                 matrix = probe_vectors(probes) @ candidate_vectors(candidates).T
                 cosines[block] = np.where(absent, -np.inf, matrix[row[:, None], column])
         return cosines
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def credit(scores: Floats) -> Uniform:

@@ -84,7 +84,8 @@ class Baseline:
         lost = Change(task=task, baseline_model=old_task.model, status="lost")
         seeds = [seed for seed in self.seeds(task) if seed in measured]
         if not seeds:
-            reason = f"The baseline has this test, and this run has no result. {why_not}".strip()
+            missing = "The baseline has this test, and this run has no result."
+            reason = f"{missing} {why_not.removeprefix(missing).strip()}".strip()
             return lost.model_copy(update={"reason": reason})
         old = pool([self.measured[old_task][seed] for seed in seeds])
         new = pool([measured[seed] for seed in seeds])

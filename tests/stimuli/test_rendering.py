@@ -207,3 +207,9 @@ def test_the_documented_shape_renders(tmp_path):
 def test_bad_settings_and_shapes_are_named(tmp_path, capsys, settings, shapes, message):
     assert render(tmp_path, settings, shapes=shapes) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("line", "standard"), [("", True), ("resolution = 32", False)])
+def test_a_run_records_whether_its_images_are_the_default_ones(tmp_path, line, standard):
+    (tmp_path / "settings.toml").write_text(line)
+    assert open_stimuli(str(tmp_path / "settings.toml")).load(["bell"]).standard is standard

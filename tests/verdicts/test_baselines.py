@@ -159,7 +159,7 @@ def holds(new, old):
 
 @pytest.mark.parametrize(
     ("name", "select", "fails"),
-    [("toy", "toy-", True), ("toy", "toy-color", False), ("tyo", "color-proto", True)],
+    [("toy", "toy-", True), ("toy", "toy-color", False), ("tyo", "toy-color or tyo-color", True)],
     ids=["column gone", "column gone and not selected", "model gone"],
 )
 def test_compare_and_baseline_agree_on_what_is_gone(old, tmp_path, capsys, name, select, fails):

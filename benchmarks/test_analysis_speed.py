@@ -1,6 +1,5 @@
 """The split, the probe and the comparison of models, on the full set and from the cache."""
 
-
 from stopwatch import python
 
 MODELS = ("clip", "pixels")  # The comparison needs a second model.

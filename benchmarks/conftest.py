@@ -84,13 +84,16 @@ def warm_cache():
 
 
 @pytest.fixture(scope="session")
-def forward():
+def forward(rendered):
     """The seconds of one image's forward pass, from a converted graph on ready tensors."""
 
-    def of(name, count=128):
+    paths = sorted(rendered[0].rglob("*.png"))[::1000]
+
+    def of(name, count=64):
         encoder = locate(choose_models([], [])[name]).load("cpu", keep_graph=False)
         encoder.expect(10_000)
-        list(encoder.embed_images([Image.new("RGB", (224, 224))] * 8))
+        list(encoder.embed_images([Image.open(path) for path in paths]))
+        assert encoder.runtime.name == "openvino", encoder.runtime.reason
         tensors, graph = [torch.randn(3, 224, 224)] * count, encoder._images._graph
         return seconds(lambda: list(graph.blocks(tensors, 32))) / count
 
